@@ -1,0 +1,36 @@
+"""The failures that hopfkit expects. Each message names the file, the fault and the fix."""
+
+from pydantic import ValidationError
+
+
+class HopfkitError(Exception):
+    """Base of every expected failure."""
+
+    exit_code = 2
+
+
+class InputError(HopfkitError):
+    """A file, folder or option cannot be used."""
+
+
+class ToolError(HopfkitError):
+    """An outside program is missing or does not work."""
+
+
+class CheckError(HopfkitError):
+    """The input was usable, but a budget or a check failed."""
+
+    exit_code = 1
+
+
+def first_fault(error: ValidationError) -> str:
+    """One line for a record that did not validate."""
+    fault = error.errors()[0]
+    place = ".".join(map(str, fault["loc"]))
+    return f"{place}: {fault['msg']}" if place else fault["msg"]
+
+
+def listing(lines: list[str], most: int = 20) -> str:
+    """Indented lines to follow a message, cut short when there are many."""
+    shown = lines[:most] + ([f"and {len(lines) - most} more"] if len(lines) > most else [])
+    return "".join(f"\n  {line}" for line in shown)

@@ -1,0 +1,1 @@
+"""The network compiler, the feature path's C and the firmware build."""

@@ -1,0 +1,1 @@
+"""Code generators that several operators share."""

@@ -1,0 +1,1 @@
+"""The C that surrounds a model on a board."""

@@ -1,0 +1,1 @@
+"""Oscillators and the feature path."""

@@ -1,0 +1,1 @@
+"""C that varies with the model."""

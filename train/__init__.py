@@ -1,0 +1,1 @@
+"""Training and evaluation. Nothing outside this package imports TensorFlow."""

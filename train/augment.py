@@ -1,0 +1,120 @@
+"""Training examples: clips shifted, stretched, coloured and mixed, then put through the real reservoir."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hopfkit.core.arrays import Array, Floats, Int8, Int16, Int64, compiled
+from hopfkit.core.settings import Windowing
+from hopfkit.reservoir.base import Reservoir
+from hopfkit.train.recipe import Recipe
+from hopfkit.train.windows import ANCHORS, anchors
+
+NOISE_SAMPLES = 1 << 18
+NOISE_SLOPES = (0, 0, 0.5, 1)  # Of amplitude against frequency: white twice, pink and brown.
+ECHO_REACH_S = (0.0003, 0.001, 0.05)  # The short ones colour the sound as microphones do.
+CHUNK = 64  # Examples whose audio stays in the processor's cache together.
+
+
+def _noises(rng: np.random.Generator) -> Floats:
+    spectrum = np.fft.rfft(rng.standard_normal((len(NOISE_SLOPES), NOISE_SAMPLES)))
+    frequency = np.maximum(np.fft.rfftfreq(NOISE_SAMPLES), 0.005)
+    noises = np.fft.irfft(spectrum / frequency ** np.array(NOISE_SLOPES)[:, None])
+    return np.asarray(noises / noises.std(axis=1, keepdims=True), np.float32).ravel()
+
+
+class Augmenter:
+    """An endless, seeded source of examples in which every class is equally likely."""
+
+    def __init__(
+        self,
+        sounds: Sequence[Int16],
+        classes: Int64,
+        reservoir: Reservoir,
+        windowing: Windowing,
+        recipe: Recipe,
+        seed: int,
+    ) -> None:
+        self.sounds, self.classes, self.reservoir, self.recipe = sounds, classes, reservoir, recipe
+        self.rng = np.random.default_rng(seed)
+        self.window = windowing.window_frames * reservoir.audio_rate_hz // reservoir.frame_rate_hz
+        self.anchors = np.array([anchors(sound, reservoir, windowing) for sound in sounds])
+        self.slack = np.array([max(0, self.window - len(sound)) / 2 for sound in sounds])
+        self.rms = np.array([max(1.0, sound.std(dtype=np.float32)) / 32768 for sound in sounds])
+        self.peak = np.array([max(1, int(sound.max()), -int(sound.min())) / 32768 for sound in sounds])
+        counts = np.bincount(classes)
+        self.targets = np.eye(len(counts), dtype=np.float32)
+        self.chances = np.cumsum(1 / counts[classes])
+        self.noises = _noises(self.rng)
+
+    def _pick(self, count: int) -> Array:
+        return np.searchsorted(self.chances, self.rng.uniform(0, self.chances[-1], count))
+
+    def _place(self, audio: Floats, rows: Array, picks: Array, gains: Array) -> None:
+        rng, count = self.rng, len(picks)
+        reach = np.maximum(self.slack[picks], self.recipe.shift_s * self.reservoir.audio_rate_hz)
+        middles = self.anchors[picks, rng.integers(ANCHORS, size=count)] + rng.uniform(-reach, reach)
+        speeds = np.exp(rng.uniform(-self.recipe.speed, self.recipe.speed, count))
+        gains = gains * rng.choice([-1, 1], count) / 32768
+        for row, pick, middle, speed, gain in zip(rows, picks, middles, speeds, gains, strict=True):
+            _add_stretched(audio[row], self.sounds[pick], middle - speed * self.window / 2, speed, gain)
+
+    def _audio(self, count: int) -> tuple[Floats, Floats]:
+        rng, recipe = self.rng, self.recipe
+        audio, picks = np.zeros((count, self.window), np.float32), self._pick(count)
+        gains = np.minimum(10 ** (rng.uniform(*recipe.gain_db, count) / 20), 1.2 / self.peak[picks])
+        levels, targets = gains * self.rms[picks], self.targets[self.classes[picks]]
+        self._place(audio, np.arange(count), picks, gains)
+
+        rows = np.flatnonzero(rng.random(count) < recipe.mix_chance)
+        others, ratios = self._pick(len(rows)), rng.random(len(rows))
+        self._place(audio, rows, others, ratios * levels[rows] / self.rms[others])
+        targets[rows] += ratios[:, None] * self.targets[self.classes[others]]
+
+        lags = 1 + rng.random((count, len(ECHO_REACH_S))) * ECHO_REACH_S * self.reservoir.audio_rate_hz
+        echoes = rng.uniform(-recipe.echo, recipe.echo, lags.shape) * (rng.random(lags.shape) < 0.5)
+        noise = levels * 10 ** (-rng.uniform(*recipe.snr_db, count) / 20)
+        noise *= rng.random(count) < recipe.noise_chance
+        starts = rng.integers(len(self.noises) - self.window, size=count)
+        coloured = _colour(audio, lags.astype(np.int64), echoes, self.noises, starts, noise)
+        return coloured, targets / targets.sum(axis=1, keepdims=True)
+
+    def examples(self, count: int) -> tuple[Int8, Floats]:
+        """Feature maps (count, frames, channels), and each one's share of every class."""
+        maps, targets = [], []
+        for start in range(0, count, CHUNK):
+            audio, shares = self._audio(min(CHUNK, count - start))
+            maps.append(self.reservoir.features(self.reservoir.sense(audio)))
+            targets.append(shares)
+        return np.concatenate(maps), np.concatenate(targets)
+
+
+@compiled
+def _add_stretched(out: Floats, sound: Int16, start: float, speed: float, gain: float) -> None:
+    """out[n] += gain * sound(start + n * speed), by cubic interpolation."""
+    first = max(0, int((1 - start) / speed) + 1)
+    last = min(len(out), int((len(sound) - 3 - start) / speed))
+    half, scale = np.float32(0.5), np.float32(gain)
+    for n in range(first, last):
+        position = start + n * speed
+        i = np.uint32(position)  # Unsigned, which spares the check for a negative index.
+        t = np.float32(position - i)
+        a, b = np.float32(sound[np.uint32(i - 1)]), np.float32(sound[i])
+        c, d = np.float32(sound[np.uint32(i + 1)]), np.float32(sound[np.uint32(i + 2)])
+        rise, leaving, arriving = c - b, half * (c - a), half * (d - b)
+        bend = leaving + arriving - rise - rise
+        out[np.uint32(n)] += scale * (b + t * (leaving + t * (rise - leaving - bend + t * bend)))
+
+
+@compiled
+def _colour(audio: Floats, lags: Int64, echoes: Array, noises: Floats, starts: Int64, noise: Array) -> Floats:
+    out = np.empty_like(audio)
+    for row in range(len(audio)):
+        dry, wet, hiss, level = audio[row], out[row], noises[starts[row] :], np.float32(noise[row])
+        for n in range(len(dry)):
+            wet[n] = dry[n] + level * hiss[n]
+        for echo in range(lags.shape[1]):
+            late, strength = wet[lags[row, echo] :], np.float32(echoes[row, echo])
+            for n in range(len(late) if strength else 0):
+                late[n] += strength * dry[n]
+    return out

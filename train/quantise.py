@@ -1,0 +1,26 @@
+"""From a trained Keras model to a fully int8 .tflite."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from hopfkit.core.arrays import Int8
+from hopfkit.train.fit import FEATURE_SCALE
+from hopfkit.train.framework import keras, silenced, tf
+
+
+def quantise(network: Any, maps: Int8) -> bytes:
+    """Add a softmax and convert, with `maps` setting each layer's range. The input is the features, as is."""
+    examples = maps[:, None, :, None, :].astype(np.float32) * FEATURE_SCALE
+    # The two extremes fix the input's scale at FEATURE_SCALE and its zero point at 0.
+    examples[0].flat[:2] = -128 * FEATURE_SCALE, 127 * FEATURE_SCALE
+    features = keras.Input(batch_shape=examples.shape[1:], name="features")
+    model = keras.Model(features, keras.layers.Softmax()(network(features)))
+    with silenced(), warnings.catch_warnings(action="ignore"):
+        converter = tf.lite.TFLiteConverter.from_keras_model(model)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: ([example] for example in examples)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+        return bytes(converter.convert())

@@ -1,0 +1,98 @@
+"""Scoring clips on the host, with the integers of the generated C's `<name>_clip_*` functions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopfkit.core.arrays import Floats, Int8, Int16
+from hopfkit.core.model import Model
+from hopfkit.core.oracle import Oracle
+from hopfkit.reservoir.kinds import make_reservoir
+
+BATCH_CLIPS, BATCH_SAMPLES = 64, 1 << 22
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Everything that the device computes for one clip."""
+
+    samples: Int16  # as they reach the chip
+    features: Int8  # (frames, channels), with the silence that fills the first and last windows
+    decisions: Int8  # (windows, classes)
+    scores: Int8  # (classes,)
+
+    @property
+    def winner(self) -> int:
+        return int(self.scores.argmax())
+
+
+def as_audio(sound: Int16) -> Floats:
+    """16-bit samples at full scale ±1."""
+    return np.asarray(sound / np.float32(32768), np.float32)
+
+
+def _batches(sounds: Sequence[Int16]) -> Iterator[Sequence[Int16]]:
+    start, longest = 0, 0
+    for index, sound in enumerate(sounds):
+        longest = max(longest, len(sound))
+        if index > start and (index - start == BATCH_CLIPS or (index + 1 - start) * longest > BATCH_SAMPLES):
+            yield sounds[start:index]
+            start, longest = index, len(sound)
+    if sounds:
+        yield sounds[start:]
+
+
+class Scorer:
+    """A model, ready to run."""
+
+    def __init__(self, model: Model) -> None:
+        self.reservoir = make_reservoir(model.spec.reservoir, model.spec.tables)
+        self.windowing = model.spec.windowing
+        self.network = Oracle(model.network)
+
+    def _sense(self, sounds: Sequence[Int16]) -> list[Int16]:
+        audio = np.zeros((len(sounds), max(map(len, sounds))), np.float32)
+        for row, sound in zip(audio, sounds, strict=True):
+            row[: len(sound)] = as_audio(sound)
+        ratio = self.reservoir.rate_hz // self.reservoir.audio_rate_hz
+        return [row[: len(s) * ratio] for row, s in zip(self.reservoir.sense(audio), sounds, strict=True)]
+
+    def _features(self, clips: Sequence[Int16]) -> list[Int8]:
+        """A short clip is centred in one window. A long one is padded to end on a decision."""
+        hop, window, step = self.reservoir.hop_samples, *self._frames
+        frames = [window + max(0, -((window * hop - len(clip)) // (step * hop))) * step for clip in clips]
+        padded = np.tile(self.reservoir.silence, (len(clips), max(frames)))
+        for row, clip in zip(padded, clips, strict=True):
+            row[max(0, window * hop - len(clip)) // (2 * hop) * hop :][: len(clip)] = clip
+        return [row[:count] for row, count in zip(self.reservoir.features(padded), frames, strict=True)]
+
+    @property
+    def _frames(self) -> tuple[int, int]:
+        return self.windowing.window_frames, self.windowing.decision_frames
+
+    def decide(self, features: Int8) -> Int8:
+        """Scores for each window of a run of frames."""
+        window, step = self._frames
+        starts = range(0, len(features) - window + 1, step)
+        return np.array([self.network(features[start : start + window]) for start in starts], np.int8)
+
+    def pool(self, features: Int8, decisions: Int8) -> Int8:
+        """One clip's scores, weighing each window by how far its middle is from silence."""
+        window, step = self._frames
+        distance = features.astype(np.int32) - self.reservoir.rest_feature
+        triangle = np.minimum(np.arange(window, 0, -1), np.arange(1, window + 1))
+        loudness = np.correlate(np.einsum("fc,fc->f", distance, distance).astype(np.int64), triangle)[::step]
+        if self.windowing.pooling == "loudest":
+            return np.asarray(decisions[loudness.argmax()])
+        weights = loudness + 1
+        mean = (weights @ (decisions.astype(np.int64) + 128) + weights.sum() // 2) // weights.sum()
+        return np.asarray(mean - 128, np.int8)
+
+    def score(self, sounds: Sequence[Int16]) -> Iterator[Scored]:
+        """Score 16-bit sounds at the reservoir's audio rate, in order."""
+        for batch in _batches(sounds):
+            clips = self._sense(batch)
+            for clip, features in zip(clips, self._features(clips), strict=True):
+                decisions = self.decide(features)
+                yield Scored(clip, features, decisions, self.pool(features, decisions))
