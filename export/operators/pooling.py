@@ -1,0 +1,54 @@
+"""AVERAGE_POOL_2D and MAX_POOL_2D. Padding takes no part in either."""
+
+from dataclasses import dataclass
+
+from hopfkit.export.arithmetic import Limits
+from hopfkit.export.graph import Kernel, Node, Operator, require
+from hopfkit.export.kernels.reduction import reduction
+from hopfkit.export.operators import imports
+from hopfkit.export.unit import Unit, count_to, nest
+from hopfkit.export.window import Axis, Sliding, Window
+
+
+def _extent(axis: Axis, index: str, first: str, count: str) -> str:
+    """Declare the first input under output `index`, and how many there are."""
+    start = f"{index} * {axis.stride}"
+    if not axis.padded:
+        return f"const int {first} = {start}, {count} = {axis.kernel};"
+    end = f"hk_min({start} + {axis.kernel - axis.before}, {axis.size})"
+    return f"const int {first} = hk_max({start} - {axis.before}, 0), {count} = {end} - {first};"
+
+
+@dataclass(eq=False)
+class Pool(Sliding):
+    limits: Limits
+
+    def _finish(self, total: str) -> str:
+        if self.kind == "AVERAGE_POOL_2D":
+            total = f"(({total} + ({total} > 0 ? 1 : -1) * (height * width / 2)) / (height * width))"
+        return total if self.limits == Limits() else self.limits.applied(total)
+
+    def lower(self, unit: Unit) -> Kernel:
+        window = self.window.turned if self.window.columns.trivial else self.window
+        rows, columns = window.rows, window.columns
+        offset = f"((batch * {rows.size} + top + i) * {columns.size} + left + j) * {window.channels}"
+        pixel = reduction(
+            window.channels,
+            [count_to("i", "height"), count_to("j", "width")],
+            offset,
+            rows.kernel * columns.kernel,
+            self._finish,
+            largest=self.kind == "MAX_POOL_2D",
+        )
+        body = "\n".join([_extent(rows, "y", "top", "height"), _extent(columns, "x", "left", "width"), pixel])
+        loops = [count_to("batch", window.batches), count_to("y", rows.outputs), count_to("x", columns.outputs)]
+        # Without padding, each output lands on or before the first byte that it reads.
+        return Kernel(nest(loops, body), lead=None if rows.padded or columns.padded else 0)
+
+
+@imports("AVERAGE_POOL_2D", "MAX_POOL_2D")
+def pool(node: Node) -> Operator:
+    node.require_int8(node.inputs[0])
+    window = Window.of(node, (node.options.filterHeight, node.options.filterWidth))
+    require(node.output.shape[3] == window.channels, "its input and output differ in channels")
+    return Pool(node.kind, node.inputs[:1], node.output, window, Limits.of(node))

@@ -1,0 +1,68 @@
+"""Removing what converters add around the real work: shape arithmetic, and dilation done by batching."""
+
+import copy
+
+from hopfkit.export.graph import Node, Tensor, require
+from hopfkit.export.reader import schema
+
+RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
+# The interpreter fills SPACE_TO_BATCH_ND's padding with the byte 0, whatever the zero point.
+BATCHING_PAD_VALUE = 0
+
+
+def needed_nodes(nodes: list[Node], result: Tensor) -> list[Node]:
+    """The nodes that `result` depends on. A reshape needs no computed shape, as the file's is static."""
+    wanted, kept = {result}, []
+    for node in reversed(nodes):
+        if node.output in wanted:
+            wanted.update(node.inputs[:1] if node.kind in RESHAPES else node.inputs)
+            kept.append(node)
+    return kept[::-1]
+
+
+def _chain(nodes: list[Node], start: Node) -> list[Node]:
+    """The nodes after `start` that each have it as their one source, up to BATCH_TO_SPACE_ND."""
+    chain = [start]
+    while chain[-1].kind != "BATCH_TO_SPACE_ND":
+        readers = [node for node in nodes if chain[-1].output in node.inputs]
+        if len(readers) != 1:
+            return []
+        chain += readers
+    return chain
+
+
+def _dilated(split: Node, convolution: Node, join: Node) -> list[Node]:
+    source, block, padding = split.inputs
+    factors, pads = block.constant.tolist(), padding.constant[:, 0] - join.inputs[2].constant[:, 0]
+    options, befores = copy.copy(convolution.options), pads.tolist()
+    strides = (options.strideH, options.strideW, options.dilationHFactor, options.dilationWFactor)
+    plain = set(strides) == {1} and options.padding == schema.Padding.VALID and min(befores) >= 0
+    require(plain, "SPACE_TO_BATCH_ND is supported only where it dilates a convolution")
+    shapes = [source.shape, join.output.shape]
+    if len(factors) == 1:  # Conv1D, whose reshapes add an axis before or after time.
+        axis = 0 if convolution.inputs[0].shape[1] == convolution.inputs[1].shape[1] == 1 else 1
+        factors.insert(axis, 1)
+        befores.insert(axis, 0)
+        shapes = [(*shape[: axis + 1], 1, *shape[axis + 1 :]) for shape in shapes]
+    options.dilationHFactor, options.dilationWFactor = factors
+    before, after = source.shaped(*shapes[0]), convolution.output.shaped(*shapes[1])
+    before.zero_points = convolution.inputs[0].zero_points
+    placing = (befores[0], befores[1], BATCHING_PAD_VALUE)
+    return [
+        Node("RESHAPE", [source], before),
+        Node(convolution.kind, [before, *convolution.inputs[1:]], after, options, placing),
+        Node("RESHAPE", [after], join.output),
+    ]
+
+
+def fold_dilations(nodes: list[Node]) -> list[Node]:
+    """Turn SPACE_TO_BATCH_ND, a convolution and BATCH_TO_SPACE_ND into one dilated convolution."""
+    for split in [node for node in nodes if node.kind == "SPACE_TO_BATCH_ND"]:
+        chain = _chain(nodes, split)
+        work = [node for node in chain[1:-1] if node.kind not in RESHAPES]
+        if len(work) == 1 and work[0].kind in CONVOLUTIONS:
+            place = nodes.index(chain[-1])
+            earlier = [node for node in nodes[:place] if node not in chain]
+            nodes = [*earlier, *_dilated(split, work[0], chain[-1]), *nodes[place + 1 :]]
+    return nodes
