@@ -1,0 +1,44 @@
+"""hopfkit: from labelled sound to tested Cortex-M4 firmware.
+
+Each verb is loaded on first use, and only training imports TensorFlow.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hopfkit.compiling import compile as compile
+    from hopfkit.core.errors import CheckError as CheckError
+    from hopfkit.core.errors import HopfkitError as HopfkitError
+    from hopfkit.core.errors import InputError as InputError
+    from hopfkit.core.errors import ToolError as ToolError
+    from hopfkit.demonstration import demo as demo
+    from hopfkit.emulating import emulate as emulate
+    from hopfkit.evaluating import evaluate as evaluate
+    from hopfkit.evaluating import predict as predict
+    from hopfkit.exporting import export_firmware as export_firmware
+    from hopfkit.training import train as train
+else:
+    _HOMES = {
+        "compile": "compiling",
+        "demo": "demonstration",
+        "emulate": "emulating",
+        "evaluate": "evaluating",
+        "export_firmware": "exporting",
+        "predict": "evaluating",
+        "train": "training",
+        **dict.fromkeys(("CheckError", "HopfkitError", "InputError", "ToolError"), "core.errors"),
+    }
+    __all__ = sorted(_HOMES)
+
+    # A package's first import binds its name here, which would hide the verb `train`.
+    importlib.import_module("hopfkit.train")
+    del globals()["train"]
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'hopfkit' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"hopfkit.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

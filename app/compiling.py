@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from hopfkit.core.arrays import Array
-from hopfkit.core.outputs import output_folder
-from hopfkit.export.graph import Tensor
+from hopfkit.core.nodes import Tensor
+from hopfkit.core.outputs import PathLike, output_folder
 from hopfkit.export.network import read_network, write_network
 from hopfkit.export.toolchain import find_tool, link_library
 from hopfkit.renode.bench import Bench
@@ -23,12 +23,13 @@ def random_input(tensor: Tensor, seed: int = 0) -> Array:
     return np.frombuffer(rng.bytes(tensor.size), tensor.dtype)
 
 
-def compile_network(path: Path, output: Path, name: str) -> Compiled:
-    """See `hopfkit.compile`."""
-    network = read_network(path)
+def compile(network: PathLike, output: PathLike, *, name: str = "net") -> Compiled:
+    """Turn an int8 .tflite file into a C library whose symbols start with `name`."""
+    path, output = Path(network), Path(output)
+    content = read_network(path)
     find_tool("gcc")
     with output_folder(output, "library") as folder, tempfile.TemporaryDirectory() as scratch:
-        graph, program = write_network(network, name, folder, path)
+        graph, program = write_network(content, name, folder, path)
         elf = Path(scratch, "library.elf")
         link_library(folder, f"{name}_invoke", elf)
         image = load_image(elf)

@@ -1,6 +1,9 @@
 """The failures that hopfkit expects. Each message names the file, the fault and the fix."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class HopfkitError(Exception):
@@ -23,7 +26,7 @@ class CheckError(HopfkitError):
     exit_code = 1
 
 
-def first_fault(error: ValidationError) -> str:
+def first_fault(error: "ValidationError") -> str:
     """One line for a record that did not validate."""
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hopfkit.core.errors import InputError
 
+PathLike = str | os.PathLike[str]
 LEDGER = ".hopfkit"  # Lists the files in a folder that hopfkit made.
 
 

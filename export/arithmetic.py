@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from hopfkit.core.arrays import Array
+from hopfkit.core.nodes import Node, Tensor, UnsupportedError, require
 from hopfkit.core.oracle import Oracle
-from hopfkit.export.graph import Node, Tensor, UnsupportedError, require
-from hopfkit.export.reader import enum_names, schema, write_nodes
+from hopfkit.core.tflite import enum_names, schema, write_nodes
 
 INT8_VALUES = np.arange(-128, 128).astype(np.int8)
 ACTIVATION_LIMITS = {"NONE": (None, None), "RELU": (0, None), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
@@ -72,7 +72,9 @@ def tabulate(node: Node, *operands: Array) -> Array:
         tensor.data = values
     output = node.output.shaped(len(operands[0]))
     try:
-        return Oracle(write_nodes([Node(node.kind, inputs, output, node.options)], inputs[0], output))(operands[0])
+        return Oracle(write_nodes([Node(node.kind, inputs, output, node.options)], inputs[0], output))(
+            operands[0]
+        )
     except RuntimeError:
         raise UnsupportedError("the tflite-micro interpreter rejects its quantisation") from None
 

@@ -95,10 +95,14 @@ class Routine:
         text = f"{verb} {{}}, [{{}}, #{self._offset(pointer, offset)}]"
         self.code.append(Instruction(text, (value, pointer), 0, pointer))
 
+    def reserve(self, size: int) -> int:
+        """Set aside stack space, and return its offset."""
+        self.stack_bytes += size
+        return self.stack_bytes - size
+
     def save(self, value: Value, slot: int | None = None) -> int:
         """Keep a value on the stack, and return its slot."""
-        if slot is None:
-            slot, self.stack_bytes = self.stack_bytes, self.stack_bytes + 4
+        slot = self.reserve(4) if slot is None else slot
         self.store(value, self.stack, slot)
         return slot
 
@@ -187,4 +191,5 @@ class Routine:
         lines = [f"push {{{', '.join([*saved, 'lr'])}}}", *(f"sub {text}" for text in frame)]
         lines += [item.text.format(*(value.register for value in item.values)) for item in self.code]
         lines += [*(f"add {text}" for text in frame), f"pop {{{', '.join([*saved, 'pc'])}}}"]
+        lines = [part for line in lines for part in line.split("; ")]
         return "\n".join(line if line.endswith(":") else f"    {line}" for line in lines)

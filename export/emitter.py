@@ -7,7 +7,8 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
-from hopfkit.export.graph import C_TYPES, Graph, Kernel, Operator, Tensor, View
+from hopfkit.core.nodes import Tensor
+from hopfkit.export.graph import C_TYPES, Graph, Kernel, Operator, View
 from hopfkit.export.passes.memory import Buffer, arena_bytes, plan
 from hopfkit.export.unit import Unit, nest, render
 
@@ -46,7 +47,10 @@ def emit_layer(unit: Unit, scope: str, operator: Operator) -> Layer:
     unit.scope = scope
     kernel, function = operator.lower(unit), unit.symbol(re.sub(r"\W", "_", operator.kind.lower()))
     parameters = [f"const {C_TYPES[each.dtype]} *in{n or ''}" for n, each in enumerate(operator.inputs)]
-    parameters += [f"{C_TYPES[operator.output.dtype]} *out", *(["int8_t *scratch"] * (kernel.scratch_bytes > 0))]
+    parameters += [
+        f"{C_TYPES[operator.output.dtype]} *out",
+        *(["int8_t *scratch"] * (kernel.scratch_bytes > 0)),
+    ]
     shapes = [" x ".join(map(str, tensor.shape)) or "1" for tensor in (*operator.inputs, operator.output)]
     comment = f"/* {operator.kind}: {' and '.join(shapes[:-1])} to {shapes[-1]} */\n"
     unit.functions.append(comment + nest([f"HK_LAYER void {function}({', '.join(parameters)})"], kernel.body))
@@ -71,7 +75,9 @@ def _storage(graph: Graph, external: Mapping[Tensor, str]) -> tuple[dict[Tensor,
     return homes, working
 
 
-def _buffers(layers: list[Layer], homes: Mapping[Tensor, Tensor], external: Mapping[Tensor, str]) -> dict[object, Buffer]:
+def _buffers(
+    layers: list[Layer], homes: Mapping[Tensor, Tensor], external: Mapping[Tensor, str]
+) -> dict[object, Buffer]:
     """By tensor, and by function name for scratch space."""
     buffers: dict[object, Buffer] = {}
     for step, layer in enumerate(layers):

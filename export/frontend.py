@@ -1,10 +1,11 @@
 """From the bytes of a .tflite file to a checked and optimised graph."""
 
-from hopfkit.export.graph import C_TYPES, Graph, Node, Operator, UnsupportedError, require
+from hopfkit.core.nodes import Node, UnsupportedError, require
+from hopfkit.core.tflite import read_nodes
+from hopfkit.export.graph import C_TYPES, Graph, Operator
 from hopfkit.export.operators import importers
-from hopfkit.export.passes.folding import fold_dilations, needed_nodes
+from hopfkit.export.passes.folding import fold_dilations, needed_nodes, settle_open_rows
 from hopfkit.export.passes.fusion import fuse
-from hopfkit.export.reader import read_nodes
 
 CONVERSIONS = ("QUANTIZE", "DEQUANTIZE")
 MALFORMED = (ValueError, LookupError, AttributeError, TypeError, StopIteration)
@@ -46,8 +47,11 @@ def load_graph(network: bytes) -> Graph:
     nodes, source, result = read_nodes(network)
     try:
         nodes = fold_dilations(needed_nodes(nodes, result))
+        settle_open_rows(nodes)
     except MALFORMED:
-        raise UnsupportedError("it is damaged: a SPACE_TO_BATCH_ND has impossible operands") from None
+        raise UnsupportedError(
+            "it is damaged: an operator has impossible operands. Convert it again"
+        ) from None
     _check_kinds(nodes)
     graph = Graph([_operator(number, node) for number, node in enumerate(nodes)], source, result)
     _check_flow(graph)

@@ -4,10 +4,11 @@ import hashlib
 from pathlib import Path
 
 from hopfkit.core.errors import InputError
+from hopfkit.core.nodes import UnsupportedError
+from hopfkit.core.tflite import MAX_FILE_BYTES
 from hopfkit.export.emitter import Program, emit_program, write_library
 from hopfkit.export.frontend import load_graph
-from hopfkit.export.graph import C_TYPES, Graph, UnsupportedError
-from hopfkit.export.reader import MAX_FILE_BYTES
+from hopfkit.export.graph import C_TYPES, Graph
 from hopfkit.export.unit import Unit
 
 

@@ -15,6 +15,8 @@ Target = Literal["both", "m4", "portable"]
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 RESERVED_NAMES = {"fw", "hk", "stddef", "stdint"}
 
+ROW_PARAMETERS = "const void *in, void *out, int count, const void *table"
+
 
 def c_string(text: str) -> str:
     """A C literal in which no byte of `text` can mean anything else."""
@@ -68,7 +70,9 @@ class Table:
     def rows(self) -> list[str]:
         flat = self.values.ravel().tolist()
         wide = self.values.itemsize == 4
-        cells = [f"0x{value:08x}" for value in flat] if self.values.dtype == "uint32" else list(map(str, flat))
+        cells = (
+            [f"0x{value:08x}" for value in flat] if self.values.dtype == "uint32" else list(map(str, flat))
+        )
         across = 8 if wide else 16
         return [", ".join(cells[start : start + across]) for start in range(0, len(cells), across)]
 
@@ -80,7 +84,7 @@ class Unit:
     name: str
     scope: str = ""  # Starts each new symbol, so that sizes can be traced to layers.
     tables: dict[tuple[str, str, bytes], Table] = field(default_factory=dict)
-    routines: dict[str, str] = field(default_factory=dict)  # assembly to symbol
+    routines: dict[str, tuple[str, str]] = field(default_factory=dict)  # assembly to symbol and parameters
     functions: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -97,6 +101,6 @@ class Unit:
         key = (target, str(values.dtype), values.tobytes())
         return self.tables.setdefault(key, Table(self.symbol(role), values, target)).symbol
 
-    def routine(self, role: str, assembly: str) -> str:
-        """Add an M4 routine, which C sees as an `hk_routine`."""
-        return self.routines.setdefault(assembly, self.symbol(role))
+    def routine(self, role: str, assembly: str, parameters: str = ROW_PARAMETERS) -> str:
+        """Add an M4 routine that returns nothing."""
+        return self.routines.setdefault(assembly, (self.symbol(role), parameters))[0]

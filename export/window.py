@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from hopfkit.export.graph import Node, Operator, Reach, require
-from hopfkit.export.reader import schema
+from hopfkit.core.nodes import Node, require
+from hopfkit.core.tflite import schema
+from hopfkit.export.graph import Operator, Reach
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ class Sliding(Operator):
         if window.batches > 1 or window.rows.padded:
             return None
         row = window.columns.size * window.channels
-        return Reach(window.rows.stride * row, window.rows.span() * row, self.output.size // window.rows.outputs)
+        return Reach(
+            window.rows.stride * row, window.rows.span() * row, self.output.size // window.rows.outputs
+        )
 
     def over(self, columns: int) -> Self:
         name = "columns" if self.window.rows.trivial else "rows"

@@ -6,17 +6,10 @@ constants come through a smaller cache with no prefetch, and their reads delay t
 
 from collections import OrderedDict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from hopfkit.device.board import Flash
 
-@dataclass(frozen=True)
-class Flash:
-    """A chip's flash at its working clock."""
-
-    wait_states: int
-    line_bytes: int
-    instruction_lines: int
-    data_lines: int
+DATA_READ = -1
 
 
 class _Cache:
@@ -36,14 +29,14 @@ class _Cache:
 
 
 def stall_cycles(flash: Flash, events: Iterable[tuple[int, int]]) -> int:
-    """From cold caches. An event is (address, cycles): code run from a line, or with -1, a data read."""
+    """From cold caches. An event is (address, cycles): code run from a line, or DATA_READ."""
     code, data = _Cache(flash.instruction_lines), _Cache(flash.data_lines)
     access = flash.wait_states + 1
     now = stalls = ready = 0
     current = prefetched = -1
     for address, cycles in events:
         line, stall = address // flash.line_bytes, 0
-        if cycles < 0:
+        if cycles == DATA_READ:
             if not data.hit(line):
                 stall = flash.wait_states
                 ready += access * (ready > now)

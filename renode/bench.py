@@ -1,51 +1,52 @@
 """Calling an image's functions on a bare emulated core, and counting what they cost."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from functools import cache
+from itertools import groupby
 
 import unicorn
 from unicorn import arm_const
 
 from hopfkit.core.errors import CheckError
-from hopfkit.renode.accelerator import Flash, stall_cycles
+from hopfkit.device.board import Flash
+from hopfkit.renode.accelerator import DATA_READ, stall_cycles
 from hopfkit.renode.image import FLASH_BASE, RAM_BASE, Image
-from hopfkit.renode.timing import Listing, Step, block_cycles
+from hopfkit.renode.timing import CALL, Block, Count, Listing
 
 RAM_BYTES = 1 << 26
 STACK_BYTES = 1 << 14
 PAGE = 1 << 12
 PAINT = b"\xa5"
 RETURN_ADDRESS = FLASH_BASE - PAGE
-CALL = Step(RETURN_ADDRESS, 4, 1, always_taken=True)
-ARGUMENTS = (arm_const.UC_ARM_REG_R0, arm_const.UC_ARM_REG_R1, arm_const.UC_ARM_REG_R2, arm_const.UC_ARM_REG_R3)
-DATA_READ = 0  # In place of a block's size, in the trace.
-
-Block = tuple[int, int]  # address and size in bytes
+ARGUMENTS = (
+    arm_const.UC_ARM_REG_R0,
+    arm_const.UC_ARM_REG_R1,
+    arm_const.UC_ARM_REG_R2,
+    arm_const.UC_ARM_REG_R3,
+)
 
 
 @dataclass(frozen=True)
-class Cost:
-    """Of the calls since the last count, each with its branch and its return."""
+class Cost(Count):
+    """A count, with the further cycles lost to flash, and the deepest that the stack has been."""
 
-    instructions: int
-    cycles: int
-    stalls: int  # Further cycles lost to flash.
+    stalls: int
     stack_bytes: int
-    by_function: dict[str, int]  # From entering each function asked for, until entering the next.
 
 
 class Bench:
     """A Cortex-M4F with flash, ample RAM and no peripherals."""
 
     def __init__(self, image: Image, flash: Flash | None = None) -> None:
-        self.image, self.flash, self.listing = image, flash, Listing(image)
+        self.image, self.flash, self.listing = image, flash, Listing(image, lambda step: step.size)
         self.trace: list[Block] = []
         self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         self.cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
         flash_end = FLASH_BASE + (len(image.flash) // PAGE + 1) * PAGE
-        self.cpu.mem_map(RETURN_ADDRESS, flash_end - RETURN_ADDRESS, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+        self.cpu.mem_map(
+            RETURN_ADDRESS, flash_end - RETURN_ADDRESS, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
+        )
         self.cpu.mem_map(RAM_BASE, RAM_BYTES)
         self.cpu.mem_write(FLASH_BASE, image.flash)
         self.cpu.mem_write(RAM_BASE, PAINT * STACK_BYTES)
@@ -73,43 +74,36 @@ class Bench:
             self.cpu.reg_write(register, argument)
         self.cpu.reg_write(arm_const.UC_ARM_REG_SP, RAM_BASE + STACK_BYTES)
         self.cpu.reg_write(arm_const.UC_ARM_REG_LR, RETURN_ADDRESS | 1)
-        self.trace.append((RETURN_ADDRESS, CALL.size))
+        self.trace.append(CALL)
         try:
             self.cpu.emu_start(self.image.symbols[function].address | 1, RETURN_ADDRESS)
         except unicorn.UcError as error:
-            raise CheckError(f"{function} faulted in {self.image.function_at(self.trace[-1][0])}: {error}") from None
+            raise CheckError(
+                f"{function} faulted in {self.image.function_at(self.trace[-1][0])}: {error}"
+            ) from None
         return int(self.cpu.reg_read(arm_const.UC_ARM_REG_R0))
 
-    def _steps(self, block: Block) -> list[Step]:
-        return [CALL] if block[0] == RETURN_ADDRESS else self.listing.block(block[0], size=block[1])
+    def _flash_events(self, line_bytes: int) -> Iterator[tuple[int, int]]:
+        @cache
+        def fetches(before: Block, block: Block) -> list[tuple[int, int]]:
+            lines = [(step.address + step.size - 1) // line_bytes for step in self.listing.steps(block)]
+            runs = groupby(
+                zip(lines, self.listing.cycles(before, block), strict=True), key=lambda pair: pair[0]
+            )
+            return [(line * line_bytes, sum(cycles for _, cycles in run)) for line, run in runs]
 
-    def _flash_events(self, timings: dict[tuple[Block, Block], list[int]], line: int) -> Iterator[tuple[int, int]]:
-        fetches = {}
-        for edge, cycles in timings.items():
-            ends = [(step.address + step.size - 1) // line * line for step in self._steps(edge[1])]
-            runs = groupby(zip(ends, cycles, strict=True), key=lambda pair: pair[0])
-            fetches[edge] = [(address, sum(spent for _, spent in run)) for address, run in runs]
-        last = (RETURN_ADDRESS, CALL.size)
+        before = CALL
         for entry in self.trace:
             if entry[1] == DATA_READ:
-                yield entry[0], -1
+                yield entry
             else:
-                yield from fetches[last, entry] if entry[0] != RETURN_ADDRESS else ()
-                last = entry
+                yield from fetches(before, entry) if entry != CALL else ()
+                before = entry
 
     def count(self, functions: Collection[str] = ()) -> Cost:
-        """Total up, and start afresh."""
-        blocks = [(RETURN_ADDRESS, CALL.size), *(entry for entry in self.trace if entry[1] != DATA_READ)]
-        edges = Counter(pairwise(blocks))
-        timings = {(a, b): block_cycles(self._steps(a)[-1], self._steps(b)) for a, b in edges}
-        totals = {edge: sum(cycles) for edge, cycles in timings.items()}
-        entries = {self.image.symbols[name].address: name for name in functions}
-        by_function, current = dict.fromkeys(("", *functions), 0), ""
-        for edge in pairwise(blocks):
-            current = entries.get(edge[1][0], "" if edge[1][0] == RETURN_ADDRESS else current)
-            by_function[current] += totals[edge]
-        stalls = stall_cycles(self.flash, self._flash_events(timings, self.flash.line_bytes)) if self.flash else 0
-        stack_bytes = len(self.read(RAM_BASE, STACK_BYTES).lstrip(PAINT))
-        instructions = sum(count * len(timings[edge]) for edge, count in edges.items())
+        """Total up the calls since the last count."""
+        count = self.listing.count([entry for entry in self.trace if entry[1] != DATA_READ], functions)
+        stalls = stall_cycles(self.flash, self._flash_events(self.flash.line_bytes)) if self.flash else 0
+        stack_bytes = -(-len(self.read(RAM_BASE, STACK_BYTES).lstrip(PAINT)) // 8) * 8
         self.trace.clear()
-        return Cost(instructions, sum(by_function.values()), stalls, -(-stack_bytes // 8) * 8, by_function)
+        return Cost(count.instructions, count.cycles, count.by_function, stalls, stack_bytes)

@@ -1,7 +1,10 @@
 """The Cortex-M4's cycles at zero wait states, after the instruction timings in its reference manual."""
 
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import capstone
 
@@ -68,31 +71,58 @@ def _step(code: bytes, address: int) -> Step:
     return Step(address, size, cycles, is_it=name == "it", always_taken=instruction.mnemonic in ALWAYS_TAKEN)
 
 
-class Listing:
-    """An image's code, decoded as it is asked for."""
-
-    def __init__(self, image: Image) -> None:
-        self.image = image
-        self._steps: dict[int, Step] = {}
-
-    def _at(self, address: int) -> Step:
-        if address not in self._steps:
-            offset = address - FLASH_BASE
-            self._steps[address] = _step(self.image.flash[offset : offset + 4], address)
-        return self._steps[address]
-
-    def block(self, address: int, *, size: int = 0, count: int = 0) -> list[Step]:
-        """A straight run of instructions, of so many bytes or so many in number."""
-        steps, end = [self._at(address)], address + size
-        while (address := address + steps[-1].size) < end or len(steps) < count:
-            steps.append(self._at(address))
-        return steps
+Block = tuple[int, int]  # Its address, and its length in whatever unit the emulator reports.
+CALL: Block = (0, 0)  # In a trace, the branch into a function from outside.
 
 
-def block_cycles(last: Step, block: list[Step]) -> list[int]:
-    """Each instruction's cycles, when the block runs after `last`. The first bears any refill."""
+def _block_cycles(last: Step, block: list[Step]) -> list[int]:
     taken = last.always_taken or last.address + last.size != block[0].address
     before = [None if taken else last, *block]
     cycles = [step.cycles_after(previous) for step, previous in zip(block, before, strict=False)]
     cycles[0] += REFILL_CYCLES * taken
     return cycles
+
+
+@dataclass(frozen=True)
+class Count:
+    """The cost of some calls, each with its branch and its return."""
+
+    instructions: int
+    cycles: int
+    by_function: dict[str, int]  # From entering each function asked for, until entering the next.
+
+
+class Listing:
+    """An image's code, decoded as it is asked for. `length` is what one instruction adds to a block's."""
+
+    def __init__(self, image: Image, length: Callable[[Step], int]) -> None:
+        self.image, self.length = image, length
+        self._blocks = {CALL: [Step(0, 4, 1, always_taken=True)]}
+
+    def steps(self, block: Block) -> list[Step]:
+        if block not in self._blocks:
+            (address, left), steps = block, []
+            while left > 0:
+                steps.append(
+                    _step(self.image.flash[address - FLASH_BASE : address - FLASH_BASE + 4], address)
+                )
+                address, left = address + steps[-1].size, left - self.length(steps[-1])
+            self._blocks[block] = steps
+        return self._blocks[block]
+
+    def cycles(self, before: Block, block: Block) -> list[int]:
+        """For each instruction of `block`. The first bears the refill after a taken branch."""
+        return _block_cycles(self.steps(before)[-1], self.steps(block))
+
+    def count(self, trace: Sequence[Block], functions: Collection[str] = ()) -> Count:
+        """Total up the blocks that ran. Each call in `trace` starts with CALL."""
+        edges = list(pairwise([CALL, *trace]))
+        runs = Counter(edges)
+        cycles = {edge: sum(self.cycles(*edge)) for edge in runs}
+        entries = {self.image.symbols[name].address: name for name in functions} | {CALL[0]: ""}
+        by_function, current = dict.fromkeys(entries.values(), 0), ""
+        for edge in edges:
+            current = entries.get(edge[1][0], current)
+            by_function[current] += cycles[edge]
+        instructions = sum(count * len(self.steps(block)) for (_, block), count in runs.items())
+        return Count(instructions, sum(by_function.values()), by_function)

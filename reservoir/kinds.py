@@ -9,7 +9,9 @@ from hopfkit.reservoir.nodes import Raw
 from hopfkit.reservoir.oscillator import Oscillator
 
 
-def make_reservoir(settings: ReservoirSettings, tables: Mapping[str, Sequence[int]] | None = None) -> Reservoir:
+def make_reservoir(
+    settings: ReservoirSettings, tables: Mapping[str, Sequence[int]] | None = None
+) -> Reservoir:
     """A reservoir with newly designed tables, or with those that a model stored."""
     if isinstance(settings, BankSettings):
         return Bank(settings, tables)

@@ -21,6 +21,7 @@ class NodeReservoir(Reservoir):
 
     audio_rate_hz = AUDIO_RATE_HZ
     rest_feature = 0
+    sensitivity: Floats  # Each node's answer to a small, steady input, on any common scale.
 
     def __init__(self, nodes: int, stored: Mapping[str, Sequence[int]] | None) -> None:
         self.nodes = nodes
@@ -57,7 +58,7 @@ class Raw(NodeReservoir):
     """No reservoir: the converter sees the audio itself."""
 
     def __init__(self, settings: RawSettings, stored: Mapping[str, Sequence[int]] | None = None) -> None:
-        self.settings = settings
+        self.settings, self.sensitivity = settings, np.ones(1, np.float32)
         super().__init__(1, stored)
 
     def calibrate(self) -> tuple[Int64, float]:

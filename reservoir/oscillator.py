@@ -29,6 +29,10 @@ class Oscillator(NodeReservoir):
         self.rest = np.array([[0], [-np.sqrt(settings.mu)]], np.float32)
         self._integrate(np.zeros((1, SETTLING_PERIODS), np.float32), self.rest)
         self.full_scale = 1.05 * float(np.abs(self.trajectory(np.ones((1, 100), np.float32))).max())
+        quiet = np.zeros((1, 100), np.float32)
+        self.quiet_codes = self.sense(quiet)[0, -settings.nodes :]
+        swing = self.trajectory(quiet + np.float32(settings.span)) - self.trajectory(quiet)
+        self.sensitivity = swing[0, -settings.nodes :] / np.float32(self.full_scale)
         super().__init__(settings.nodes, stored)
 
     def _integrate(self, audio: Floats, state: Floats) -> Floats:
@@ -47,10 +51,7 @@ class Oscillator(NodeReservoir):
         return np.ascontiguousarray(adc_codes(self.trajectory(audio) / np.float32(self.full_scale)))
 
     def calibrate(self) -> tuple[Int64, float]:
-        quiet = np.zeros((1, 100), np.float32)
-        swing = self.trajectory(quiet + np.float32(self.settings.span)) - self.trajectory(quiet)
-        span_codes = float(np.abs(swing).max()) / self.full_scale * ADC_MIDDLE
-        return self.sense(quiet)[0, -self.nodes :].astype(np.int64), span_codes
+        return self.quiet_codes.astype(np.int64), float(np.abs(self.sensitivity).max()) * ADC_MIDDLE
 
 
 @compiled
@@ -66,7 +67,11 @@ def _runge_kutta(
     force: Floats, mu: np.float32, activation: np.float32, carrier: Array, state: Floats, x: Floats
 ) -> None:
     steps, nodes = len(carrier) // 2, len(x) // len(force)
-    h, half, sixth = np.float32(PERIOD / steps), np.float32(PERIOD / steps / 2), np.float32(PERIOD / steps / 6)
+    h, half, sixth = (
+        np.float32(PERIOD / steps),
+        np.float32(PERIOD / steps / 2),
+        np.float32(PERIOD / steps / 6),
+    )
     real, imaginary = state[0], state[1]
     for period in range(len(force)):
         f = force[period]

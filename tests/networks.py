@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hopfkit.export.graph import Node, Tensor
-from hopfkit.export.reader import schema, write_nodes
+from hopfkit.core.nodes import Node, Tensor
+from hopfkit.core.tflite import schema, write_nodes
 
 
 def options(kind, **fields):
@@ -29,7 +29,12 @@ class Builder:
         self.nodes = []
         # Powers of two make many results land exactly on a rounding tie.
         self.ties = self.chance(0.3)
-        shape = shape or (self.pick(1, 1, 1, 2), self.pick(1, 2, 5, 9, 16), self.pick(1, 3, 8, 17, 30), self.depth())
+        shape = shape or (
+            self.pick(1, 1, 1, 2),
+            self.pick(1, 2, 5, 9, 16),
+            self.pick(1, 3, 8, 17, 30),
+            self.depth(),
+        )
         self.input = self.activation(shape, 0.05)
 
     def pick(self, *choices):
@@ -77,15 +82,27 @@ class Builder:
     def geometry(self, x, dilations):
         same, kernel, fields, outputs = self.chance(0.6), [], {}, []
         for size, axis in zip(x.shape[1:3], "HW", strict=True):
-            taps, stride, dilation = self.pick(1, 1, 2, 3, 3, 4, 5, 9), self.pick(1, 1, 1, 2, 3), self.pick(*dilations)
+            taps, stride, dilation = (
+                self.pick(1, 1, 2, 3, 3, 4, 5, 9),
+                self.pick(1, 1, 1, 2, 3),
+                self.pick(*dilations),
+            )
             taps = taps if same else min(taps, (size - 1) // dilation + 1)
             kernel.append(taps)
             outputs.append(-(-(size - (not same) * (taps - 1) * dilation) // stride))
             fields |= {f"stride{axis}": stride, f"dilation{axis}Factor": dilation}
-        return kernel, (x.shape[0], *outputs), fields | {"padding": int(not same), "fusedActivationFunction": self.fused()}
+        return (
+            kernel,
+            (x.shape[0], *outputs),
+            fields | {"padding": int(not same), "fusedActivationFunction": self.fused()},
+        )
 
     def conv(self, x):
-        (kernel, outputs, fields), depth, channels = self.geometry(x, (1, 1, 1, 2, 3)), self.depth(), x.shape[3]
+        (kernel, outputs, fields), depth, channels = (
+            self.geometry(x, (1, 1, 1, 2, 3)),
+            self.depth(),
+            x.shape[3],
+        )
         groups = 2 if channels % 2 == depth % 2 == 0 and self.chance(0.2) else 1
         shape = (depth, *kernel, channels // groups)
         return self.weighted("CONV_2D", x, shape, (*outputs, depth), options("Conv2D", **fields))
@@ -109,10 +126,15 @@ class Builder:
     def pool(self, x):
         kernel, outputs, fields = self.geometry(x, (1,))
         settings = options("Pool2D", filterHeight=kernel[0], filterWidth=kernel[1], **fields)
-        return self.add_node(self.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), [x], x.shaped(*outputs, x.shape[3]), settings)
+        return self.add_node(
+            self.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), [x], x.shaped(*outputs, x.shape[3]), settings
+        )
 
     def reduce(self, x):
-        axes, kind = self.pick([1, 2], [1], [2], [-1], [1, 3], [0, 2]), self.pick("MEAN", "MEAN", "REDUCE_MAX")
+        axes, kind = (
+            self.pick([1, 2], [1], [2], [-1], [1, 3], [0, 2]),
+            self.pick("MEAN", "MEAN", "REDUCE_MAX"),
+        )
         shape = np.zeros(x.shape).sum(tuple(axes), keepdims=True).shape
         y = self.activation(shape, x.scale / 2) if kind == "MEAN" and self.chance(0.7) else x.shaped(*shape)
         return self.add_node(kind, [x, integers(axes)], y, options("Reducer", keepDims=True))
@@ -126,14 +148,22 @@ class Builder:
             other.data = self.rng.integers(-128, 128, shape).astype(np.int8)
         kind = self.pick("ADD", "ADD", "MUL", "SUB", "SQUARED_DIFFERENCE")
         larger = max(x.scale, other.scale)
-        near = {"MUL": x.scale * other.scale * 60, "SQUARED_DIFFERENCE": larger**2 * 100}.get(kind, larger * 1.5)
+        near = {"MUL": x.scale * other.scale * 60, "SQUARED_DIFFERENCE": larger**2 * 100}.get(
+            kind, larger * 1.5
+        )
         settings = options(kind.title(), fusedActivationFunction=self.fused()) if len(kind) == 3 else None
-        return self.add_node(kind, self.pick([x, other], [other, x]), self.activation(x.shape, near), settings)
+        return self.add_node(
+            kind, self.pick([x, other], [other, x]), self.activation(x.shape, near), settings
+        )
 
     def unary(self, x):
-        kind = self.pick("RELU", "RELU6", "QUANTIZE", *(("LOGISTIC", "TANH") if 1e-4 < x.scale < 2 else ()))
+        kind = self.pick(
+            "RELU", "RELU6", "ABS", "QUANTIZE", *(("LOGISTIC", "TANH") if 1e-4 < x.scale < 2 else ())
+        )
         fixed = {"LOGISTIC": quantised(x.shape, 1 / 256, -128), "TANH": quantised(x.shape, 1 / 128)}
-        return self.add_node(kind, [x], fixed.get(kind, self.pick(x.shaped(*x.shape), self.activation(x.shape, x.scale))))
+        return self.add_node(
+            kind, [x], fixed.get(kind, self.pick(x.shaped(*x.shape), self.activation(x.shape, x.scale)))
+        )
 
     def softmax(self, x):
         settings = options("Softmax", beta=self.pick(1, 1, 0.3, 30) * float(max(1, 0.001 / x.scale)))
@@ -149,7 +179,9 @@ class Builder:
     def concatenate(self, x):
         axis, other = self.pick(1, 2, 3, -1), self.add_node("RELU", [x], x.shaped(*x.shape))
         shape = np.concatenate([np.zeros(x.shape)] * 3, axis).shape
-        return self.add_node("CONCATENATION", [x, other, x], x.shaped(*shape), options("Concatenation", axis=axis))
+        return self.add_node(
+            "CONCATENATION", [x, other, x], x.shaped(*shape), options("Concatenation", axis=axis)
+        )
 
     def transpose(self, x):
         order = [0, *self.rng.permutation([1, 2, 3]).tolist()]
@@ -159,7 +191,9 @@ class Builder:
         adjoint = self.chance(0.5)
         other = self.unary(x)
         if not adjoint:
-            other = self.add_node("TRANSPOSE", [other, integers([0, 1, 3, 2])], other.shaped(*x.shape[:2], *x.shape[:1:-1]))
+            other = self.add_node(
+                "TRANSPOSE", [other, integers([0, 1, 3, 2])], other.shaped(*x.shape[:2], *x.shape[:1:-1])
+            )
         y = self.activation((*x.shape[:3], x.shape[2]), x.scale * other.scale * 100 * np.sqrt(x.shape[3]))
         return self.add_node("BATCH_MATMUL", [x, other], y, options("BatchMatMul", adjY=adjoint))
 

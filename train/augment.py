@@ -52,7 +52,9 @@ class Augmenter:
 
     def _place(self, audio: Floats, rows: Array, picks: Array, gains: Array) -> None:
         rng, count = self.rng, len(picks)
-        reach = np.maximum(self.slack[picks], self.recipe.shift_s * self.reservoir.audio_rate_hz)
+        reach = np.maximum(
+            self.slack[picks] * self.recipe.roams, self.recipe.shift_s * self.reservoir.audio_rate_hz
+        )
         middles = self.anchors[picks, rng.integers(ANCHORS, size=count)] + rng.uniform(-reach, reach)
         speeds = np.exp(rng.uniform(-self.recipe.speed, self.recipe.speed, count))
         gains = gains * rng.choice([-1, 1], count) / 32768
@@ -64,9 +66,11 @@ class Augmenter:
         audio, picks = np.zeros((count, self.window), np.float32), self._pick(count)
         gains = np.minimum(10 ** (rng.uniform(*recipe.gain_db, count) / 20), 1.2 / self.peak[picks])
         levels, targets = gains * self.rms[picks], self.targets[self.classes[picks]]
-        self._place(audio, np.arange(count), picks, gains)
+        blank = rng.random(count) < recipe.blank_chance
+        targets[blank] = 1
+        self._place(audio, np.flatnonzero(~blank), picks[~blank], gains[~blank])
 
-        rows = np.flatnonzero(rng.random(count) < recipe.mix_chance)
+        rows = np.flatnonzero((rng.random(count) < recipe.mix_chance) & ~blank)
         others, ratios = self._pick(len(rows)), rng.random(len(rows))
         self._place(audio, rows, others, ratios * levels[rows] / self.rms[others])
         targets[rows] += ratios[:, None] * self.targets[self.classes[others]]
@@ -74,7 +78,7 @@ class Augmenter:
         lags = 1 + rng.random((count, len(ECHO_REACH_S))) * ECHO_REACH_S * self.reservoir.audio_rate_hz
         echoes = rng.uniform(-recipe.echo, recipe.echo, lags.shape) * (rng.random(lags.shape) < 0.5)
         noise = levels * 10 ** (-rng.uniform(*recipe.snr_db, count) / 20)
-        noise *= rng.random(count) < recipe.noise_chance
+        noise *= (rng.random(count) < recipe.noise_chance) + blank * rng.choice([0, 3, 30], count)
         starts = rng.integers(len(self.noises) - self.window, size=count)
         coloured = _colour(audio, lags.astype(np.int64), echoes, self.noises, starts, noise)
         return coloured, targets / targets.sum(axis=1, keepdims=True)

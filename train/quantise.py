@@ -3,20 +3,23 @@
 import warnings
 from typing import Any
 
-import numpy as np
-
 from hopfkit.core.arrays import Int8
-from hopfkit.train.fit import FEATURE_SCALE
+from hopfkit.train.fit import FEATURE_SCALE, network_input
 from hopfkit.train.framework import keras, silenced, tf
+
+PROBABILITIES = "probabilities"  # The name of a network that ends in its own softmax.
 
 
 def quantise(network: Any, maps: Int8) -> bytes:
     """Add a softmax and convert, with `maps` setting each layer's range. The input is the features, as is."""
-    examples = maps[:, None, :, None, :].astype(np.float32) * FEATURE_SCALE
+    examples = network_input(maps)[:, None]
     # The two extremes fix the input's scale at FEATURE_SCALE and its zero point at 0.
     examples[0].flat[:2] = -128 * FEATURE_SCALE, 127 * FEATURE_SCALE
     features = keras.Input(batch_shape=examples.shape[1:], name="features")
-    model = keras.Model(features, keras.layers.Softmax()(network(features)))
+    model = keras.Model(
+        features,
+        network(features) if network.name == PROBABILITIES else keras.layers.Softmax()(network(features)),
+    )
     with silenced(), warnings.catch_warnings(action="ignore"):
         converter = tf.lite.TFLiteConverter.from_keras_model(model)
         converter.optimizations = [tf.lite.Optimize.DEFAULT]

@@ -2,23 +2,53 @@
 
 from dataclasses import dataclass
 
+from hopfkit.core.settings import Windowing
+from hopfkit.reservoir.base import Reservoir
+from hopfkit.reservoir.nodes import NodeReservoir
+
+MIN_STEPS, MAX_STEPS, STEPS_PER_CLIP = 3000, 40_000, 8
+
 
 @dataclass(frozen=True)
 class Recipe:
     """Amounts of training and of augmentation, chosen on validation data."""
 
-    steps: int = 12_000
+    steps: int
     batch: int = 64
-    learning_rate: float = 0.01
+    learning_rate: float = 0.02
     weight_decay: float = 0.05
     label_smoothing: float = 0.05
-    passes: int = 2  # How often each rendered example is used.
-    speed: float = 0.15  # Largest change, as a natural logarithm.
+    passes: int = 3  # How often each rendered example is used.
+    speed: float = 0.12  # The largest change of pitch and pace together, as a natural logarithm.
+    tempo: float = 0.3  # The largest change of pace alone, made on the feature map.
     shift_s: float = 0.12
+    roams: bool = True  # Whether a short clip may be anywhere in the window.
     gain_db: tuple[float, float] = (-28, 8)
     noise_chance: float = 0.5
     snr_db: tuple[float, float] = (3, 35)
-    echo: float = 0.5
+    echo: float = 0.4
     mix_chance: float = 0.3
-    masks: int = 1
-    blend: float = 0.0
+    blank_chance: float = 0.03  # Of noise alone, which teaches the readout to favour no label then.
+
+
+def choose_recipe(clips: int, windowing: Windowing, reservoir: Reservoir) -> Recipe:
+    """More clips get more steps. Lasting sounds keep more of their own level and noise, which tell them apart."""
+    steps = min(max(MIN_STEPS, STEPS_PER_CLIP * clips), MAX_STEPS)
+    changes: dict[str, object] = {}
+    if windowing.pooling == "mean":
+        changes |= {
+            "noise_chance": 0.2,
+            "gain_db": (-14, 6),
+            "blank_chance": 0,
+            "steps": max(steps, 2 * MIN_STEPS),
+        }
+    if isinstance(reservoir, NodeReservoir):
+        # Its features are a waveform, with the range of 8 bits, and slow to render.
+        changes |= {
+            "tempo": 0,
+            "gain_db": (-14, 8),
+            "noise_chance": 0.25,
+            "passes": 4,
+            "steps": max(steps // 3, MIN_STEPS),
+        }
+    return Recipe(**{"steps": steps, **changes})  # type: ignore[arg-type]

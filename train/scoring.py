@@ -48,7 +48,7 @@ class Scorer:
 
     def __init__(self, model: Model) -> None:
         self.reservoir = make_reservoir(model.spec.reservoir, model.spec.tables)
-        self.windowing = model.spec.windowing
+        self.windowing, self.labels = model.spec.windowing, model.spec.labels
         self.network = Oracle(model.network)
 
     def _sense(self, sounds: Sequence[Int16]) -> list[Int16]:
@@ -88,6 +88,12 @@ class Scorer:
         weights = loudness + 1
         mean = (weights @ (decisions.astype(np.int64) + 128) + weights.sum() // 2) // weights.sum()
         return np.asarray(mean - 128, np.int8)
+
+    def first_window(self, samples: Int16) -> Int8:
+        """The features of a clip's first window from cold, with silence after a short clip."""
+        window = np.tile(self.reservoir.silence, self.windowing.window_frames)
+        window[: len(samples)] = samples[: len(window)]
+        return np.asarray(self.reservoir.features(window[None])[0])
 
     def score(self, sounds: Sequence[Int16]) -> Iterator[Scored]:
         """Score 16-bit sounds at the reservoir's audio rate, in order."""

@@ -18,6 +18,7 @@ from hopfkit.export.unit import Unit, render
 from hopfkit.export.window import Window
 
 MIN_BUDGET_BYTES, MAX_BUDGET_BYTES = 640, 8192
+BAND_STEPS = (*range(1, 17), 20, 24, 32, 48, 64, 128, 256, 1 << 24)  # Sizes to try, in rows and in tiles.
 GATHER_CALL_CYCLES, ROW_CALL_CYCLES = 40, 60
 
 
@@ -106,9 +107,11 @@ def choose_band(window: Window, layout: Layout, tile: int, out_channels: int, co
         return Band(window, layout, 1, columns.outputs)
     tensors = rows.size * columns.size * window.channels + rows.outputs * columns.outputs * out_channels
     budget = min(max(tensors // 8, MIN_BUDGET_BYTES), MAX_BUDGET_BYTES)
-    widths = [*range(tile, min(columns.outputs, budget), tile), columns.outputs]
-    bands = [Band(window, layout, 1, width, copies) for width in widths]
-    bands += [Band(window, layout, height, columns.outputs, copies) for height in range(2, rows.outputs + 1)]
+    widths = sorted({min(tile * count, columns.outputs) for count in BAND_STEPS})
+    heights = sorted({min(count, rows.outputs) for count in BAND_STEPS})
+    bands = [Band(window, layout, height, width, copies) for height in heights for width in widths]
+    # A wide kernel needs room for much more than one tile, or it would gather the same values again and again.
+    budget = max(budget, min(2 * bands[0].bytes, tensors // 2))
     return min((band for band in bands if band.bytes <= budget), key=lambda b: b.overhead, default=bands[0])
 
 
@@ -153,7 +156,9 @@ class Filters:
     depthwise: bool
 
 
-def band_kernel(unit: Unit, band: Band, filters: Filters, fast: tuple[str, Int64] | None, slack: int) -> Kernel:
+def band_kernel(
+    unit: Unit, band: Band, filters: Filters, fast: tuple[str, Int64] | None, slack: int
+) -> Kernel:
     """The C function. `fast` is the M4's row routine and its table; that may read `slack` bytes too far."""
     target = "portable" if fast else "both"
     scales = [(multiplier.mantissa, multiplier.exponent) for multiplier in filters.rescale.multipliers]

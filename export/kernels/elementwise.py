@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import INT8_VALUES, tabulate
-from hopfkit.export.graph import Kernel, Node, Operator, require
+from hopfkit.export.graph import Kernel, Operator
 from hopfkit.export.kernels import strided
 from hopfkit.export.operators.lookup import lookup
 from hopfkit.export.unit import Unit, nest

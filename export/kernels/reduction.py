@@ -5,11 +5,18 @@ from collections.abc import Callable
 from hopfkit.export.unit import count_to, nest
 
 MAX_HALFWORD_TERMS = 256  # So many bytes always sum within 16 bits.
+MAX_UNROLLED_TERMS = 16
 
 
-def reduction(channels: int, loops: list[str], offset: str, terms: int, finish: Callable[[str], str], largest: bool) -> str:
+def reduction(
+    channels: int, loops: list[str], offset: str, terms: int, finish: Callable[[str], str], largest: bool
+) -> str:
     """Write `channels` bytes through `out`, each `finish` of a reduction of `in[offset + c]` over `loops`."""
-    loops = [*loops[:-1], f"#pragma GCC unroll {min(terms, 8)}\n{loops[-1]}"] if loops else []
+    rolled = loops[:-1] if terms > MAX_UNROLLED_TERMS else []
+    loops = rolled + [
+        f"#pragma GCC unroll 8\n{loop}" if loop.split("; ")[1][-1].isdigit() else loop
+        for loop in loops[len(rolled) :]
+    ]
     wide = channels // 4 * 4 if largest or terms <= MAX_HALFWORD_TERMS else 0
     word = f"*(const hk_word *)(in + {offset} + c)"
     parts = []
@@ -29,6 +36,10 @@ def reduction(channels: int, loops: list[str], offset: str, terms: int, finish: 
     if wide < channels:
         value = f"in[{offset} + c]"
         step = f"total = hk_max(total, {value});" if largest else f"total += {value};"
-        lines = [f"int32_t total = {-128 * largest};", nest(loops, step), f"*out++ = (int8_t){finish('total')};"]
+        lines = [
+            f"int32_t total = {-128 * largest};",
+            nest(loops, step),
+            f"*out++ = (int8_t){finish('total')};",
+        ]
         parts.append(nest([count_to("c", channels).replace("c = 0", f"c = {wide}")], "\n".join(lines)))
     return "\n".join(parts)

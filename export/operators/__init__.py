@@ -5,7 +5,8 @@ import pkgutil
 from collections.abc import Callable
 from functools import cache
 
-from hopfkit.export.graph import Node, Operator
+from hopfkit.core.nodes import Node
+from hopfkit.export.graph import Operator
 
 Importer = Callable[[Node], Operator]
 _IMPORTERS: dict[str, Importer] = {}

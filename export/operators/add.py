@@ -4,8 +4,9 @@ import itertools
 
 import numpy as np
 
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import INT8_VALUES, Limits, Multiplier, tabulate
-from hopfkit.export.graph import Node, Operator, require
+from hopfkit.export.graph import Operator
 from hopfkit.export.kernels.elementwise import Formula, elementwise
 from hopfkit.export.operators import imports
 
@@ -41,7 +42,11 @@ def _linear_form(node: Node, limits: Limits) -> Formula | None:
         floors, ceilings = room[wanted > limits.low], room[wanted < limits.high] + (1 << shift)
         if len(floors) and len(ceilings) and (offset := int(floors.max())) < ceilings.min():
             fits = abs(offset) + 128 * (abs(p) + abs(q)) < 2**31
-            return (lambda x, y: limits.applied(f"({x} * {p} + {y} * {q} + {offset}) >> {shift}")) if fits else None
+            return (
+                (lambda x, y: limits.applied(f"({x} * {p} + {y} * {q} + {offset}) >> {shift}"))
+                if fits
+                else None
+            )
     return None
 
 

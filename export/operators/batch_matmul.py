@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hopfkit.core.nodes import Node, Tensor, require
 from hopfkit.export.arithmetic import Limits, Multiplier
-from hopfkit.export.graph import Kernel, Node, Operator, Tensor, require
+from hopfkit.export.graph import Kernel, Operator
 from hopfkit.export.kernels import strided
 from hopfkit.export.operators import imports
 from hopfkit.export.unit import Unit, count_to, nest

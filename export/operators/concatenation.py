@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import Limits, same_quantisation
-from hopfkit.export.graph import Kernel, Node, Operator, require
+from hopfkit.export.graph import Kernel, Operator
 from hopfkit.export.operators import imports
 from hopfkit.export.unit import Unit, count_to, nest
 
-MAX_INLINE_BYTES = 3
+MAX_INLINE_BYTES = 24
 
 
 @dataclass(eq=False)
@@ -20,9 +21,13 @@ class Concatenation(Operator):
         for number, tensor in enumerate(self.inputs):
             source, width = f"in{number or ''}", tensor.size // self.rows
             if width <= MAX_INLINE_BYTES:
-                lines += [f"*out++ = *{source}++;"] * width
+                lines += [
+                    f"((hk_word *)out)[{n}] = ((const hk_word *){source})[{n}];" for n in range(width // 4)
+                ]
+                lines += [f"out[{n}] = {source}[{n}];" for n in range(width // 4 * 4, width)]
             else:
-                lines += [f"hk_copy(out, {source}, {width});", f"out += {width}, {source} += {width};"]
+                lines.append(f"hk_copy(out, {source}, {width});")
+            lines.append(f"out += {width}, {source} += {width};")
         return Kernel(nest([count_to("row", self.rows)], "\n".join(lines)))
 
 

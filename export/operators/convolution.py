@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hopfkit.core.arrays import Array, Int64
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import Limits, Multiplier
-from hopfkit.export.graph import Kernel, Node, Operator, require
+from hopfkit.export.graph import Kernel, Operator
 from hopfkit.export.kernels.dense import dense_kernel
 from hopfkit.export.kernels.depthwise import depthwise_kernel
 from hopfkit.export.kernels.rescale import Rescale
@@ -76,7 +77,9 @@ def conv_2d(node: Node) -> Operator:
     weights = _weights(node, 4)
     window = _window(node, weights)
     groups, stray = divmod(window.channels, weights.shape[3])
-    require(groups and not stray and len(weights) % groups == 0, "its weights do not fit its input's channels")
+    require(
+        groups and not stray and len(weights) % groups == 0, "its weights do not fit its input's channels"
+    )
     if groups > 1 and weights.shape[3] == 1:
         return _convolution(node, window, weights, depthwise=True)
     # A grouped convolution is a dense one with zeros between the groups.

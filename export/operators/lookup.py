@@ -1,12 +1,13 @@
-"""Functions of one byte: the ReLUs, LOGISTIC, TANH and RSQRT. Each is a table that the interpreter fills."""
+"""Functions of one byte: the ReLUs, LOGISTIC, TANH, ABS and RSQRT, each a table that the interpreter fills."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from hopfkit.core.arrays import Array
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import INT8_VALUES, tabulate
-from hopfkit.export.graph import Kernel, Node, Operator, Reach, require
+from hopfkit.export.graph import Kernel, Operator, Reach
 from hopfkit.export.operators import imports
 from hopfkit.export.unit import Unit, nest
 
@@ -39,7 +40,7 @@ def lookup(node: Node, table: Array) -> Lookup:
     return Lookup(node.kind, [source], node.output, table)
 
 
-@imports("RELU", "RELU6", "LOGISTIC", "TANH")
+@imports("RELU", "RELU6", "LOGISTIC", "TANH", "ABS")
 def activation(node: Node) -> Operator:
     node.require_int8(*node.inputs)
     if node.kind in ("LOGISTIC", "TANH"):

@@ -1,7 +1,8 @@
 """MUL."""
 
+from hopfkit.core.nodes import Node
 from hopfkit.export.arithmetic import Limits, Multiplier
-from hopfkit.export.graph import Node, Operator
+from hopfkit.export.graph import Operator
 from hopfkit.export.kernels.elementwise import Formula, elementwise
 from hopfkit.export.operators import imports
 

@@ -1,9 +1,11 @@
 """AVERAGE_POOL_2D and MAX_POOL_2D. Padding takes no part in either."""
 
 from dataclasses import dataclass
+from functools import partial
 
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import Limits
-from hopfkit.export.graph import Kernel, Node, Operator, require
+from hopfkit.export.graph import Kernel, Operator
 from hopfkit.export.kernels.reduction import reduction
 from hopfkit.export.operators import imports
 from hopfkit.export.unit import Unit, count_to, nest
@@ -14,7 +16,7 @@ def _extent(axis: Axis, index: str, first: str, count: str) -> str:
     """Declare the first input under output `index`, and how many there are."""
     start = f"{index} * {axis.stride}"
     if not axis.padded:
-        return f"const int {first} = {start}, {count} = {axis.kernel};"
+        return f"const int {first} = {start}, {count} = {axis.kernel};\n(void){count};"
     end = f"hk_min({start} + {axis.kernel - axis.before}, {axis.size})"
     return f"const int {first} = hk_max({start} - {axis.before}, 0), {count} = {end} - {first};"
 
@@ -23,25 +25,34 @@ def _extent(axis: Axis, index: str, first: str, count: str) -> str:
 class Pool(Sliding):
     limits: Limits
 
-    def _finish(self, total: str) -> str:
+    def _finish(self, count: str, total: str) -> str:
         if self.kind == "AVERAGE_POOL_2D":
-            total = f"(({total} + ({total} > 0 ? 1 : -1) * (height * width / 2)) / (height * width))"
+            total = f"(({total} + ({total} > 0 ? 1 : -1) * ({count} / 2)) / {count})"
         return total if self.limits == Limits() else self.limits.applied(total)
 
     def lower(self, unit: Unit) -> Kernel:
         window = self.window.turned if self.window.columns.trivial else self.window
         rows, columns = window.rows, window.columns
         offset = f"((batch * {rows.size} + top + i) * {columns.size} + left + j) * {window.channels}"
-        pixel = reduction(
-            window.channels,
-            [count_to("i", "height"), count_to("j", "width")],
-            offset,
-            rows.kernel * columns.kernel,
-            self._finish,
-            largest=self.kind == "MAX_POOL_2D",
-        )
+
+        def over(height: int | str, width: int | str) -> str:
+            loops, finish = (
+                [count_to("i", height), count_to("j", width)],
+                partial(self._finish, f"({height} * {width})"),
+            )
+            terms, largest = rows.kernel * columns.kernel, self.kind == "MAX_POOL_2D"
+            return reduction(window.channels, loops, offset, terms, finish, largest)
+
+        pixel = over(rows.kernel, columns.kernel)
+        if rows.padded or columns.padded:  # Only the border pays for its uneven windows.
+            whole = f"if (height == {rows.kernel} && width == {columns.kernel})"
+            pixel = f"{nest([whole], pixel)} {nest(['else'], over('height', 'width'))}"
         body = "\n".join([_extent(rows, "y", "top", "height"), _extent(columns, "x", "left", "width"), pixel])
-        loops = [count_to("batch", window.batches), count_to("y", rows.outputs), count_to("x", columns.outputs)]
+        loops = [
+            count_to("batch", window.batches),
+            count_to("y", rows.outputs),
+            count_to("x", columns.outputs),
+        ]
         # Without padding, each output lands on or before the first byte that it reads.
         return Kernel(nest(loops, body), lead=None if rows.padded or columns.padded else 0)
 

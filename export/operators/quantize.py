@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hopfkit.core.nodes import Node, require
 from hopfkit.export.arithmetic import tabulate
-from hopfkit.export.graph import Kernel, Node, Operator, require
+from hopfkit.export.graph import Kernel, Operator
 from hopfkit.export.operators import imports
 from hopfkit.export.operators.lookup import lookup
 from hopfkit.export.unit import Unit, count_to, nest

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from hopfkit.export.graph import Kernel, Node, Operator, View, require
+from hopfkit.core.nodes import Node, require
+from hopfkit.export.graph import Kernel, Operator, View
 from hopfkit.export.kernels import strided
 from hopfkit.export.operators import imports
 from hopfkit.export.unit import Unit, nest

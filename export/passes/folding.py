@@ -1,14 +1,14 @@
 """Removing what converters add around the real work: shape arithmetic, and dilation done by batching."""
 
 import copy
+import math
+from itertools import pairwise
 
-from hopfkit.export.graph import Node, Tensor, require
-from hopfkit.export.reader import schema
+from hopfkit.core.nodes import Node, Tensor, require
+from hopfkit.core.tflite import schema
 
 RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-# The interpreter fills SPACE_TO_BATCH_ND's padding with the byte 0, whatever the zero point.
-BATCHING_PAD_VALUE = 0
 
 
 def needed_nodes(nodes: list[Node], result: Tensor) -> list[Node]:
@@ -19,6 +19,20 @@ def needed_nodes(nodes: list[Node], result: Tensor) -> list[Node]:
             wanted.update(node.inputs[:1] if node.kind in RESHAPES else node.inputs)
             kept.append(node)
     return kept[::-1]
+
+
+def settle_open_rows(nodes: list[Node]) -> None:
+    """With an open batch, Dense on a sequence leaves its row count to be computed. It follows from the sizes."""
+    for reshape, dense in pairwise(nodes):
+        linked = (
+            reshape.kind == "RESHAPE"
+            and dense.kind == "FULLY_CONNECTED"
+            and reshape.output is dense.inputs[0]
+        )
+        if linked and reshape.output.size != reshape.inputs[0].size:
+            outputs, depth = dense.inputs[1].shape
+            rows = reshape.inputs[0].size // max(depth, 1)
+            reshape.output.shape, dense.output.shape = (rows, depth), (rows, outputs)
 
 
 def _chain(nodes: list[Node], start: Node) -> list[Node]:
@@ -48,7 +62,10 @@ def _dilated(split: Node, convolution: Node, join: Node) -> list[Node]:
     options.dilationHFactor, options.dilationWFactor = factors
     before, after = source.shaped(*shapes[0]), convolution.output.shaped(*shapes[1])
     before.zero_points = convolution.inputs[0].zero_points
-    placing = (befores[0], befores[1], BATCHING_PAD_VALUE)
+    # The interpreter pads here with the byte 0, whatever the zero point. It cannot run the file at
+    # all if the batch was left open, and then the padding is the zero that the network was trained with.
+    interpretable = split.output.shape[0] == source.shape[0] * math.prod(factors)
+    placing = (befores[0], befores[1], 0 if interpretable else source.zero_point)
     return [
         Node("RESHAPE", [source], before),
         Node(convolution.kind, [before, *convolution.inputs[1:]], after, options, placing),

@@ -27,7 +27,10 @@ def _pad_through_view(pad: Pad, view: View) -> Operator | None:
 def _pad_in_band(pad: Pad, convolution: Convolution) -> Operator | None:
     """A convolution pads its band anyway."""
     window = convolution.window
-    if convolution.kind == "FULLY_CONNECTED" or (pad.shape[0], pad.shape[3]) != (window.batches, window.channels):
+    if convolution.kind == "FULLY_CONNECTED" or (pad.shape[0], pad.shape[3]) != (
+        window.batches,
+        window.channels,
+    ):
         return None
     if pad.value != window.pad_value and (window.rows.padded or window.columns.padded):
         return None

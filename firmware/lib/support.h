@@ -16,12 +16,12 @@
 #else
 #define HK_LAYER static __attribute__((noinline))
 #endif
-/* Stops the compiler from replacing a loop by a call to memset or memcpy. */
-#define HK_KEEP_LOOP(pointer) __asm__("" : "+r"(pointer))
+#ifndef __clang__
+#pragma GCC optimize("no-tree-loop-distribute-patterns") /* Or loops become calls to memset and memcpy. */
+#endif
 
 typedef uint32_t __attribute__((aligned(1), may_alias)) hk_word;
 typedef int16_t __attribute__((aligned(1), may_alias)) hk_half;
-typedef void hk_routine(const void *in, void *out, int count, const void *table);
 
 HK_INLINE int32_t hk_min(int32_t a, int32_t b) { return a < b ? a : b; }
 HK_INLINE int32_t hk_max(int32_t a, int32_t b) { return a > b ? a : b; }
@@ -50,6 +50,12 @@ HK_INLINE int32_t hk_multiply(int32_t x, int32_t mantissa) {
 
 /* x / 2^shift, halves rounded away from zero. */
 HK_INLINE int32_t hk_round_shift(int32_t x, int shift) {
+#if HK_M4
+    if (__builtin_constant_p(shift) && shift >= 2) {
+        __asm__("smmulr %0, %1, %2" : "=r"(x) : "r"(x + (x >> 31)), "r"(1 << (32 - shift)));
+        return x;
+    }
+#endif
     return shift > 0 ? (((x + (x >> 31)) >> (shift - 1)) + 1) >> 1 : x;
 }
 
@@ -107,16 +113,11 @@ HK_SHARED void hk_copy(int8_t *to, const int8_t *from, int count) {
         const uint32_t a = words[0], b = words[1], c = words[2], d = words[3];
         hk_word *target = (hk_word *)to;
         target[0] = a, target[1] = b, target[2] = c, target[3] = d;
-        HK_KEEP_LOOP(to);
     }
     for (const int8_t *end = from + (count & 12); from != end; from += 4, to += 4) {
         *(hk_word *)to = *(const hk_word *)from;
-        HK_KEEP_LOOP(to);
     }
-    for (const int8_t *end = from + (count & 3); from != end;) {
-        *to++ = *from++;
-        HK_KEEP_LOOP(to);
-    }
+    for (const int8_t *end = from + (count & 3); from != end;) *to++ = *from++;
 }
 
 /* Fills `count` bytes with a repeating, little-endian word. */
@@ -124,12 +125,8 @@ HK_SHARED void hk_fill(int8_t *to, uint32_t pattern, int count) {
     for (; count >= 16; count -= 16, to += 16) {
         hk_word *target = (hk_word *)to;
         target[0] = target[1] = target[2] = target[3] = pattern;
-        HK_KEEP_LOOP(to);
     }
-    for (; count >= 4; count -= 4, to += 4) {
-        *(hk_word *)to = pattern;
-        HK_KEEP_LOOP(to);
-    }
+    for (; count >= 4; count -= 4, to += 4) *(hk_word *)to = pattern;
     for (; count > 0; count--, pattern >>= 8) *to++ = (int8_t)pattern;
 }
 HK_INLINE void hk_fill8(int8_t *to, int value, int count) { hk_fill(to, 0x01010101u * (uint8_t)value, count); }
@@ -140,10 +137,7 @@ HK_INLINE void hk_fill16(int8_t *to, int value, int count) { hk_fill(to, 0x10001
 HK_SHARED void hk_repeat(int8_t *to, const int8_t *from, int count, int copies) {
     for (const int8_t *end = from + count; from != end; from++) {
         const int8_t value = *from;
-        for (int copy = 0; copy < copies; copy++) {
-            *to++ = value;
-            HK_KEEP_LOOP(to);
-        }
+        for (int copy = 0; copy < copies; copy++) *to++ = value;
     }
 }
 

@@ -9,7 +9,9 @@ import flatbuffers
 import numpy as np
 from tflite_micro.tensorflow.lite.micro.python import schema_py_generated as schema
 
-from hopfkit.export.graph import Node, Tensor, UnsupportedError, require
+from hopfkit.core.nodes import Node, Tensor, UnsupportedError, require
+
+__all__ = ["MAX_FILE_BYTES", "enum_names", "read_nodes", "schema", "write_nodes"]
 
 MAX_FILE_BYTES = 16 << 20
 MAX_TENSOR_ELEMENTS = 1 << 22

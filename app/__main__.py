@@ -1,0 +1,5 @@
+"""`python -m hopfkit`."""
+
+from hopfkit.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""From a model folder to firmware."""
+
+import math
+from pathlib import Path
+
+from hopfkit.core.build import BuildRecord
+from hopfkit.core.errors import InputError
+from hopfkit.core.model import load_model
+from hopfkit.core.outputs import PathLike, output_folder
+from hopfkit.costs import against_budgets, measure
+from hopfkit.device.board import DEFAULT_BOARD, load_board
+from hopfkit.export.firmware import build_firmware
+from hopfkit.export.library import write_model_library
+from hopfkit.export.toolchain import find_tool
+from hopfkit.renode.image import load_image
+from hopfkit.results import Firmware
+
+
+def export_firmware(
+    model: PathLike,
+    output: PathLike,
+    *,
+    board: str = DEFAULT_BOARD,
+    name: str = "net",
+    budget_ms: float | None = None,
+) -> Firmware:
+    """Build a model's C library and firmware. A build over its budgets is written too, with `failures`."""
+    loaded, target, output = load_model(Path(model)), load_board(board), Path(output)
+    if budget_ms is not None and not 0 < budget_ms < math.inf:
+        raise InputError(f"A budget of {budget_ms} ms is impossible. Give a number above 0.")
+    find_tool("gcc")
+    with output_folder(output, "build") as folder:
+        write_model_library(loaded, name, folder / "lib")
+        build_firmware(loaded, name, target, folder)
+        image = load_image(folder / "firmware.elf")
+        record = BuildRecord(
+            name=name,
+            board=target.model_dump(mode="json"),
+            budget_ms=budget_ms or target.budget_ms,
+            costs=measure(image, name, loaded, target),
+        )
+        (folder / "build.json").write_text(record.model_dump_json(indent=1))
+        loaded.write(folder / "model")
+    return against_budgets(output, record, image)

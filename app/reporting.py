@@ -1,0 +1,103 @@
+"""Gathering what a model's report shows."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hopfkit.core.errors import HopfkitError
+from hopfkit.core.model import Model
+from hopfkit.core.progress import note
+from hopfkit.costs import measure_model
+from hopfkit.data.corpus import Corpus
+from hopfkit.device.board import DEFAULT_BOARD, load_board
+from hopfkit.report.model_page import Accuracy, Mistake, ModelReport, render_report
+from hopfkit.train.evaluation import Marks, mark
+from hopfkit.train.scoring import Scorer
+
+SNRS_DB, GAINS_DB = (30, 20, 10, 5, 0), (-40, -30, -20, -10, 0, 10)
+SWEEP_SECONDS = 300  # Of audio, at each point of a curve.
+MISTAKES, MISTAKE_SECONDS = 8, 6
+
+
+def held_out(corpus: Corpus) -> Corpus:
+    """The test split, or the nearest thing that the data set has."""
+    return corpus.split("test") or corpus.split("validation") or corpus
+
+
+def _accuracy(name: str, marks: Marks) -> Accuracy:
+    return Accuracy(name, marks.accuracy, marks.interval)
+
+
+def _mistakes(scorer: Scorer, clips: Corpus, marks: Marks) -> list[Mistake]:
+    right = marks.scores[np.arange(len(clips)), marks.truth].astype(int)
+    rate_hz = scorer.reservoir.audio_rate_hz
+    return [
+        Mistake(
+            name=clips.clips[n].path.name,
+            label=clips.clips[n].label,
+            answer=scorer.labels[marks.scores[n].argmax()],
+            probability=(right[n] + 128) / 256,
+            sound=clips.sounds[n][: MISTAKE_SECONDS * rate_hz],
+            rate_hz=rate_hz,
+        )
+        for n in np.lexsort((right, right - marks.scores.max(axis=1)))[:MISTAKES]
+    ]
+
+
+def _costs(model: Model) -> list[tuple[str, str, str]] | str:
+    board = load_board(DEFAULT_BOARD)
+    try:
+        costs, flash_bytes = measure_model(model, board)
+    except HopfkitError as error:
+        return f"Not measured. {error}"
+    budget = f"{board.budget_ms:g} ms"
+    return [
+        (
+            "Latency for a second of input",
+            f"{board.milliseconds(costs.cycles_a_second(stalls=True)):.2f} ms",
+            budget,
+        ),
+        (
+            "Last sample to scores",
+            f"{board.milliseconds(costs.delay_cycles + costs.delay_stalls):.2f} ms",
+            budget,
+        ),
+        ("Cycles for a second, at zero wait states", f"{costs.cycles_a_second(stalls=False):,.0f}", ""),
+        ("Flash for the library", f"{flash_bytes / 1024:.1f} KB", f"{board.flash_kb} KB"),
+    ]
+
+
+def write_report(
+    path: Path, model: Model, corpus: Corpus, notes: list[str], baselines: dict[str, Marks]
+) -> None:
+    """Measure a model on its held-out clips, and write the page."""
+    note("Writing the report...")
+    scorer, clips = Scorer(model), held_out(corpus)
+    reservoir, marks = scorer.reservoir, mark(scorer, clips)
+    stride = sum(map(len, clips.sounds)) // (SWEEP_SECONDS * reservoir.audio_rate_hz) + 1
+    sample = replace(
+        clips, clips=clips.clips[::stride], sounds=clips.sounds[::stride], keys=clips.keys[::stride]
+    )
+    examples = {
+        clip.label: sound for clip, sound in zip(corpus.clips[::-1], corpus.sounds[::-1], strict=True)
+    }
+    heard = scorer.score(
+        [examples[label][: MISTAKE_SECONDS * reservoir.audio_rate_hz] for label in corpus.labels]
+    )
+    report = ModelReport(
+        spec=model.spec,
+        window_s=model.spec.windowing.window_frames / reservoir.frame_rate_hz,
+        split=clips.clips[0].split,
+        clips=len(clips),
+        notes=notes,
+        accuracies=[_accuracy(*pair) for pair in ((model.spec.reservoir.kind, marks), *baselines.items())],
+        confusion=marks.confusion,
+        maps={label: scored.features for label, scored in zip(corpus.labels, heard, strict=True)},
+        sweep_clips=len(sample),
+        by_snr={snr: mark(scorer, sample, snr_db=snr).accuracy for snr in SNRS_DB},
+        by_gain={gain: mark(scorer, sample, gain_db=gain).accuracy for gain in GAINS_DB},
+        mistakes=_mistakes(scorer, clips, marks),
+        costs=_costs(model),
+    )
+    path.write_text(render_report(report), encoding="utf-8", errors="replace")

@@ -1,0 +1,56 @@
+"""Having firmware score clips, and collecting all that it computed."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from hopfkit.core.arrays import Int16
+from hopfkit.core.errors import CheckError
+from hopfkit.device.protocol import MAX_PAYLOAD, Message, Reply, Request, Target
+
+
+@dataclass(frozen=True)
+class Computed:
+    """Bytes for one clip: as a stream, pooled, and for its first window from cold."""
+
+    features: bytes
+    decisions: bytes
+    scores: bytes
+    window_features: bytes
+    window_scores: bytes
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What the firmware computed, and what the cold decision cost it."""
+
+    computed: Computed
+    dwt_cycles: int
+    stack_bytes: int
+
+
+def sample_messages(samples: Int16) -> Iterator[Message]:
+    """A clip's samples, in order."""
+    data = samples.astype("<i2").tobytes()
+    return (Message(Request.SAMPLES, data[at : at + MAX_PAYLOAD]) for at in range(0, len(data), MAX_PAYLOAD))
+
+
+def _requests(clips: Iterable[Int16]) -> Iterator[Message]:
+    for samples in clips:
+        yield Message(Request.CLIP_BEGIN, struct.pack("<I", len(samples)))
+        yield from sample_messages(samples)
+        yield Message(Request.CLIP_END)
+
+
+def score_clips(target: Target, clips: Iterable[Int16]) -> Iterator[Answer]:
+    """An answer for each clip."""
+    order = (Reply.FEATURES, Reply.DECISION, Reply.CLIP_SCORES, Reply.WINDOW_FEATURES, Reply.WINDOW_SCORES)
+    parts: dict[int, bytearray] = defaultdict(bytearray)
+    for reply in target.exchange(_requests(clips)):
+        if reply.type == Reply.DONE and any(reply.payload):
+            raise CheckError("The firmware refused part of a clip. Export and flash it again.")
+        parts[reply.type] += reply.payload
+        if reply.type == Reply.COST:
+            yield Answer(Computed(*(bytes(parts[kind]) for kind in order)), *reply.words())
+            parts.clear()

@@ -1,0 +1,112 @@
+"""The serial protocol, as docs/protocol.md defines it. The firmware's numbers are generated from here."""
+
+import binascii
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Protocol
+
+VERSION = 1
+BAUD = 500_000
+MAX_PAYLOAD = 400
+FLAG, ESCAPE = b"\x7e", b"\x7d"
+ESCAPED_FLAG, ESCAPED_ESCAPE = b"\x7d\x5e", b"\x7d\x5d"
+CRC_START = 0xFFFF
+
+
+class Request(IntEnum):
+    """From the host. The board ends its answer to each with Reply.DONE."""
+
+    HELLO = 1
+    CLIP_BEGIN = 2
+    SAMPLES = 3
+    CLIP_END = 4
+
+
+class Reply(IntEnum):
+    """From the board."""
+
+    DONE = 64
+    STARTED = 65
+    IDENTITY = 66
+    FEATURES = 67
+    DECISION = 68
+    CLIP_SCORES = 69
+    WINDOW_FEATURES = 70
+    WINDOW_SCORES = 71
+    COST = 72
+
+
+class Status(IntEnum):
+    """The payload of Reply.DONE."""
+
+    OK = 0
+    BAD_REQUEST = 1
+
+
+class Start(IntEnum):
+    """Why the firmware started."""
+
+    NORMAL = 0
+    FAULT = 1
+    WATCHDOG = 2
+
+
+@dataclass(frozen=True)
+class Message:
+    """A type and its payload."""
+
+    type: int
+    payload: bytes = b""
+
+    def frame(self) -> bytes:
+        body = bytes([self.type]) + self.payload
+        body += binascii.crc_hqx(body, CRC_START).to_bytes(2)
+        return FLAG + body.replace(ESCAPE, ESCAPED_ESCAPE).replace(FLAG, ESCAPED_FLAG) + FLAG
+
+    def words(self) -> tuple[int, ...]:
+        """The payload as 32-bit numbers."""
+        return struct.unpack_from(f"<{len(self.payload) // 4}I", self.payload)
+
+
+def decode(chunks: Iterable[bytes]) -> Iterator[Message]:
+    """The good messages in a stream of bytes. Damaged ones are passed over."""
+    pending = b""
+    for chunk in chunks:
+        *frames, pending = (pending + chunk).split(FLAG)
+        pending = pending[-4 * MAX_PAYLOAD :]
+        for frame in frames:
+            body = frame.replace(ESCAPED_FLAG, FLAG).replace(ESCAPED_ESCAPE, ESCAPE)
+            if len(body) >= 3 and not binascii.crc_hqx(body, CRC_START):
+                yield Message(body[0], body[1:-2])
+
+
+class Target(Protocol):
+    """Running firmware: a board on a serial port, or a build in Renode."""
+
+    def exchange(self, requests: Iterable[Message]) -> Iterator[Message]:
+        """Send each request once the last is answered, and yield all that comes back."""
+
+
+FAULT_BITS = {
+    0: "executing a protected address",
+    1: "a protected address",
+    4: "stack overflow",
+    8: "executing a missing address",
+    9: "a missing address",
+    10: "a missing address",
+    12: "stack overflow",
+    16: "an undefined instruction",
+    17: "a jump to a bad address",
+    24: "an unaligned access",
+}
+
+
+def restart_cause(started: Message) -> str:
+    """Reply.STARTED in words."""
+    cause, exception, status, pc = started.words()
+    if cause == Start.FAULT:
+        reasons = dict.fromkeys(text for bit, text in FAULT_BITS.items() if status >> bit & 1)
+        return f"a fault at {pc:#010x} ({', '.join(reasons) or f'exception {exception}'}; CFSR {status:#x})"
+    return "a hang, which the watchdog ended" if cause == Start.WATCHDOG else "a reset"

@@ -1,0 +1,20 @@
+/* The stack is first in RAM, so that an overflow meets the guard and not the variables.
+ * The regions are larger than any chip: hopfkit compares the sizes with the board's afterwards. */
+ENTRY(fw_reset)
+MEMORY {
+    FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 64M
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64M
+}
+SECTIONS {
+    .text : {
+        LONG(fw_stack_top)
+        KEEP(*(.vectors))
+        *(.text*) *(.rodata*)
+        . = ALIGN(4);
+    } > FLASH
+    .stack (NOLOAD) : { fw_stack_bottom = .; . += 2K; fw_stack_top = .; *(.noinit) . = ALIGN(8); } > RAM
+    .data : { fw_data = .; *(.data*) . = ALIGN(8); } > RAM AT > FLASH
+    .bss (NOLOAD) : { fw_bss = .; *(.bss*) . = ALIGN(4); fw_bss_end = .; } > RAM
+    fw_data_image = LOADADDR(.data);
+    /DISCARD/ : { *(.ARM.exidx*) }
+}

@@ -1,0 +1,75 @@
+/* Vectors, reset, the stack's guard and the fault handler. */
+#include "startup.h"
+
+#include "port.h"
+
+#include FW_FAMILY_HEADER
+
+#define PAINT 0xA5A5A5A5u
+#define FAULT_MARK 0xFA017EDu
+#define GUARD_BITS 10 /* 1 KB below RAM, where the stack ends: more than any function's frame. */
+
+extern uint32_t fw_stack_bottom[], fw_stack_top[], fw_data_image[], fw_data[], fw_bss[], fw_bss_end[];
+int main(void);
+
+static struct {
+    uint32_t mark;
+    fw_fault fault;
+} volatile kept __attribute__((section(".noinit")));
+
+bool fw_take_fault(fw_fault *fault) {
+    const bool happened = kept.mark == FAULT_MARK;
+    *fault = (fw_fault){kept.fault.exception, kept.fault.status, kept.fault.pc};
+    kept.mark = 0;
+    return happened;
+}
+
+uint32_t fw_stack_high_water(void) {
+    const uint32_t *word = fw_stack_bottom;
+    while (*word == PAINT) word++;
+    return ADDRESS(fw_stack_top) - ADDRESS(word);
+}
+
+__attribute__((used, noreturn)) static void record_fault(const uint32_t *frame, uint32_t exception) {
+    const bool stacked = ADDRESS(frame) >= ADDRESS(fw_stack_bottom) && ADDRESS(frame + 8) <= ADDRESS(fw_stack_top);
+    kept.fault.exception = exception;
+    kept.fault.status = CORE_CFSR;
+    kept.fault.pc = stacked ? frame[6] : 0;
+    kept.mark = FAULT_MARK;
+    fw_barrier();
+    CORE_AIRCR = 0x05FA0004; /* Reset the chip. */
+    for (;;) {}
+}
+
+/* The stack may be what failed, so the handler moves to its unused far end first. */
+__attribute__((naked)) static void on_fault(void) {
+    __asm__("mov r0, sp\n\tmrs r1, ipsr\n\tldr sp, =fw_stack_bottom + 64\n\tb record_fault\n\t.ltorg");
+}
+
+static void on_tick(void) {}
+
+void fw_reset(void) {
+    CORE_CPACR |= 0xFu << 20;
+    CORE_DEMCR |= 1u << 24;
+    CORE_DWT_CTRL |= 1;
+    CORE_MPU_RNR = 0;
+    CORE_MPU_RBAR = ADDRESS(fw_stack_bottom) - (1u << GUARD_BITS);
+    CORE_MPU_RASR = (GUARD_BITS - 1) << 1 | 1; /* No access. */
+    CORE_MPU_CTRL = 5;                         /* On, over the default map. */
+    fw_barrier();
+    volatile uint32_t *word = fw_stack_bottom;
+    while (ADDRESS(word) < ADDRESS(fw_stack_top) - 64) *word++ = PAINT;
+    const uint32_t *image = fw_data_image;
+    for (word = fw_data; ADDRESS(word) < ADDRESS(fw_bss);) *word++ = *image++;
+    while (ADDRESS(word) < ADDRESS(fw_bss_end)) *word++ = 0;
+    main();
+}
+
+/* The linker script puts the stack's top before these. An empty entry faults, and so is reported. */
+#define EXCEPTION(number) ((number) - 1)
+#define INTERRUPT(irq) EXCEPTION(16 + (irq))
+__attribute__((section(".vectors"), used)) static void (*const vectors[INTERRUPT(97)])(void) = {
+    fw_reset, on_fault, on_fault, on_fault, on_fault, on_fault,
+    [EXCEPTION(15)] = on_tick,
+    [INTERRUPT(IRQ_USART2)] = fw_uart_irq,
+};

@@ -1,0 +1,120 @@
+// The STM32 peripherals that hopfkit's firmware uses, as one block of registers.
+// It is stricter than silicon: an unknown address, a stopped clock or a wrong setting ends the run with its cause.
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using Antmicro.Renode.Core;
+using Antmicro.Renode.Peripherals.Bus;
+using Antmicro.Renode.Peripherals.CPU;
+using Antmicro.Renode.Peripherals.IRQControllers;
+
+namespace Antmicro.Renode.Peripherals.Hopfkit
+{
+    public abstract partial class Chip : IDoubleWordPeripheral, IKnownSize
+    {
+        protected Chip(IMachine machine, NVIC nvic, TranslationCPU cpu)
+        {
+            this.machine = machine;
+            this.nvic = nvic;
+            this.cpu = cpu;
+            bus = machine.GetSystemBus(this);
+            machine.ObtainManagedThread(Tick, TickHz).Start();
+        }
+
+        public long Size => 0x10100000;
+
+        public virtual void Reset()
+        {
+            registers.Clear();
+            fedAt = -1;
+            ResetTransfers();
+        }
+
+        public uint ReadDoubleWord(long offset)
+        {
+            var address = Checked(offset);
+            return address == Tim5 + TimerCount ? (uint)(Now * TimerHz / (this[Tim5 + TimerPrescaler] + 1)) : Read(address);
+        }
+
+        public void WriteDoubleWord(long offset, uint value)
+        {
+            var address = Checked(offset);
+            if(address == WatchdogKey && (value == 0xCCCC || (value == 0xAAAA && fedAt >= 0))) fedAt = Now;
+            this[address] = value;
+            Written(address, value);
+        }
+
+        // Writes "done", or what went wrong, then waits to be killed. Renode's own exit code says nothing.
+        public void Finish(string outcome)
+        {
+            File.WriteAllBytes("replies.bin", sent.ToArray());
+            SaveProfile();
+            File.WriteAllText("outcome.part", outcome);
+            File.Move("outcome.part", "outcome.txt");
+            System.Threading.Thread.Sleep(-1);
+        }
+
+        protected void Require(bool condition, string fault)
+        {
+            if(!condition) Finish($"{fault}, near {cpu.PC.RawValue:x8}");
+        }
+
+        protected uint this[uint address]
+        {
+            get => registers.TryGetValue(address, out var value) ? value : ResetValue(address);
+            set => registers[address] = value;
+        }
+
+        protected uint Bits(uint address, int position, int width = 1) => this[address] >> position & (1u << width) - 1;
+        protected bool On(uint address, int position) => Bits(address, position) == 1;
+
+        protected bool PinIs(char port, int pin, uint mode, uint function = 0)
+        {
+            var gpio = GpioA + 0x400 * (uint)(port - 'A');
+            return Bits(gpio, 2 * pin, 2) == mode && (mode != Alternate || Bits(gpio + 0x20 + (uint)pin / 8 * 4, pin % 8 * 4, 4) == function);
+        }
+
+        protected abstract uint ResetValue(uint address);
+        protected abstract uint Read(uint address);
+        protected abstract void Written(uint address, uint value);
+        // For each 1 KB block of registers, the register and bit that start its clock. Null if it needs none.
+        protected abstract Dictionary<uint, (uint, int)?> Blocks { get; }
+        protected abstract uint GpioA { get; }
+        protected abstract double TimerHz { get; }
+
+        protected double Now => machine.LocalTimeSource.ElapsedVirtualTime.TotalSeconds;
+        protected const uint Tim2 = 0x40000000, Tim3 = 0x40000400, Tim5 = 0x40000C00, WatchdogKey = 0x40003000;
+        protected const uint TimerCount = 0x24, TimerPrescaler = 0x28, TimerReload = 0x2C;
+        protected const uint Alternate = 2, Analogue = 3;
+        protected readonly NVIC nvic;
+        protected bool watchdogBit;
+
+        private uint Checked(long offset)
+        {
+            var address = 0x40000000 + (uint)offset;
+            if(!Blocks.TryGetValue(address & ~0x3FFu, out var clock)) Require(false, $"it used {address:x8}, where there is no register");
+            if(clock != null && !On(clock.Value.Item1, clock.Value.Item2)) Require(false, $"it used {address:x8} with its clock stopped");
+            return address;
+        }
+
+        private void Tick()
+        {
+            // The watchdog counts a 32 kHz clock.
+            if(fedAt >= 0 && Now - fedAt > (4 << (int)this[WatchdogKey + 4]) * this[WatchdogKey + 8] / 32000.0)
+            {
+                fedAt = -1;
+                watchdogBit = true;
+                machine.RequestReset();
+            }
+            TickSerial();
+        }
+
+        private const uint TickHz = 500;
+        private readonly Dictionary<uint, uint> registers = new Dictionary<uint, uint>();
+        private readonly IMachine machine;
+        private readonly IBusController bus;
+        private readonly TranslationCPU cpu;
+        private double fedAt = -1;
+    }
+}

@@ -1,0 +1,139 @@
+"""Running a firmware image in Renode, headless and with no network port."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+import numpy as np
+
+from hopfkit.core.arrays import Array
+from hopfkit.core.errors import CheckError, ToolError
+from hopfkit.device.board import Board
+from hopfkit.device.protocol import Message, Reply, decode, restart_cause
+from hopfkit.renode.image import FLASH_BASE, Image, load_image
+from hopfkit.renode.install import renode_command
+
+CYCLES_PER_INSTRUCTION = 1.25  # Sets the pace of emulated time. No reported cycle count depends on it.
+START_TIMEOUT_S, POLL_S = 120, 0.02
+# Only names that hopfkit chose appear in a script, never a user's text.
+SET_UP = (
+    "include @chip.cs",
+    "mach create",
+    "machine LoadPlatformDescription @platform.repl",
+    f'macro reset "cpu VectorTableOffset {FLASH_BASE:#x}"',
+    f"sysbus LoadBinary @erased.bin {FLASH_BASE:#x}",
+    "sysbus LoadELF @firmware.elf",
+    "runMacro $reset",
+    "emulation SetAdvanceImmediately true",
+)
+
+
+class Emulator:
+    """A build's firmware on an emulated board. Every run starts from reset."""
+
+    def __init__(self, elf: Path, board: Board) -> None:
+        self.elf, self.board = elf, board
+        self.image: Image = load_image(elf)
+        self.command = renode_command()
+        self.commands: list[str] = []  # For the monitor, before each run.
+        self.blocks: Array = np.zeros((0, 2), np.uint32)
+
+    def profile(self, function: str, caller: str, calls: int) -> None:
+        """Have the next run leave in `blocks` the (address, instructions) of a function's first calls."""
+        entry, around = self.image.symbols[function], self.image.symbols[caller]
+        self.commands.append(
+            f"chip Profile {entry.address} {around.address} {around.address + around.size} {calls}"
+        )
+
+    @contextmanager
+    def process(
+        self, script: Sequence[str], files: dict[str, bytes]
+    ) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:
+        """Start Renode on a script, in a scratch folder that also holds `files`."""
+        package = Path(str(resources.files("hopfkit.renode")))
+        # Chip.cs sorts first, and has the `using` lines for them all.
+        models = b"".join(path.read_bytes() for path in sorted(package.glob("*.cs")))
+        mips = max(1, int(self.board.clock_mhz / CYCLES_PER_INSTRUCTION))
+        platform = jinja2.Template((package / "platform.repl.j2").read_text()).render(
+            board=self.board, mips=mips
+        )
+        files = files | {
+            "chip.cs": models,
+            "platform.repl": platform.encode(),
+            "firmware.elf": self.elf.read_bytes(),
+        }
+        files |= {"erased.bin": b"\xff" * self.board.flash_kb * 1024}
+        files |= {"run.resc": "\n".join([*SET_UP, *self.commands, *script, ""]).encode()}
+        # Without --console, Renode would open its monitor on a network port.
+        options = [
+            "--console",
+            "--disable-gui",
+            "--plain",
+            "--config",
+            "renode.cfg",
+            "run.resc",
+            "-e",
+            "quit",
+        ]
+        with (
+            tempfile.TemporaryDirectory(prefix="hopfkit-") as scratch,
+            Path(scratch, "log.txt").open("wb") as log,
+        ):
+            for name, content in files.items():
+                Path(scratch, name).write_bytes(content)
+            environment = os.environ | {
+                "XDG_CONFIG_HOME": scratch,
+                "TMPDIR": scratch,
+                "DOTNET_EnableDiagnostics": "0",
+            }
+            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            with subprocess.Popen(
+                [*self.command, *options], cwd=scratch, env=environment, **streams
+            ) as process:  # type: ignore[call-overload]
+                try:
+                    yield process, Path(scratch)
+                finally:
+                    process.kill()
+
+    def run(self, script: Sequence[str], files: dict[str, bytes], timeout_s: float) -> list[Message]:
+        """All that the firmware sent. The script must end in `chip Finish`, if the chip does not finish first."""
+        with self.process(script, files) as (process, folder):
+            deadline = time.monotonic() + START_TIMEOUT_S + timeout_s
+            while process.poll() is None and not (folder / "outcome.txt").exists():
+                if time.monotonic() > deadline:
+                    raise CheckError(
+                        f"Renode did not finish {self.elf} in {START_TIMEOUT_S + timeout_s:.0f} s."
+                    )
+                time.sleep(POLL_S)
+            if not (folder / "outcome.txt").exists():
+                log = (folder / "log.txt").read_text(errors="replace").strip().splitlines()
+                raise ToolError(
+                    "\n".join(["Renode stopped early. hopfkit needs version 1.16. Its log ends:", *log[-12:]])
+                )
+            if (outcome := (folder / "outcome.txt").read_text()) != "done":
+                raise CheckError(f"{self.elf} failed in Renode: {outcome}.")
+            self.blocks = np.fromfile(folder / "blocks.bin", "<u4").reshape(-1, 2)
+            return list(decode([(folder / "replies.bin").read_bytes()]))
+
+    def exchange(self, requests: Iterable[Message]) -> Iterator[Message]:
+        """See `Target`."""
+        frames = [request.frame() for request in requests]
+        script = [
+            f'chip Converse "requests.bin" {Reply.DONE:d} {Reply.STARTED:d}',
+            f'emulation RunFor "{5 + len(frames) * 0.25}"',
+            'chip Finish "it stopped answering, and never sent its end marker"',
+        ]
+        _, *replies = self.run(script, {"requests.bin": b"".join(frames)}, len(frames) * 0.1)
+        for reply in replies:
+            if reply.type == Reply.STARTED:
+                place = f" in {self.image.function_at(reply.words()[3])}" * (reply.words()[0] == 1)
+                raise CheckError(
+                    f"{self.elf} failed in Renode: it restarted after {restart_cause(reply)}{place}."
+                )
+        return iter(replies)

@@ -1,0 +1,70 @@
+"""Drawing, and packing pictures and sounds into a page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib
+import matplotlib.image
+import numpy as np
+import soundfile
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from hopfkit.core.arrays import Array, Int16
+
+SOFTWARE = "hopfkit"  # In every picture's metadata, which is how hopfkit knows its own.
+PLAYABLE_RATE_HZ = 8000
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (5, 3), **sharing: Any
+) -> tuple[Figure, Any]:
+    """A figure and its axes, in the house style. Text is never read as mathematics."""
+    matplotlib.rcParams.update(
+        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    )
+    figure = Figure(figsize=size, dpi=130, layout="constrained")
+    return figure, figure.subplots(rows, columns, **sharing)
+
+
+def png(figure: Figure) -> bytes:
+    """A figure as a file."""
+    stream = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # A label may have letters that the font lacks.
+        figure.savefig(stream, format="png", metadata={"Software": SOFTWARE})
+    return stream.getvalue()
+
+
+def accuracy_curves(axes: Any, curves: Mapping[str, Mapping[Any, float]], x_label: str) -> None:
+    """Named lines of accuracy against a setting."""
+    for name, points in curves.items():
+        axes.plot(list(points), list(points.values()), marker="o", label=name, clip_on=False)
+    axes.set(xlabel=x_label, ylabel="Accuracy", ylim=(0, 1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.3)
+    if len(curves) > 1:
+        axes.legend()
+
+
+def data_url(kind: str, content: bytes) -> str:
+    """Content that a page holds in itself."""
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def map_url(features: Array) -> str:
+    """A (frames, channels) map, with time running right and channels up."""
+    stream = io.BytesIO()
+    matplotlib.image.imsave(
+        stream, features.T, cmap="magma", origin="lower", format="png", metadata={"Software": SOFTWARE}
+    )
+    return data_url("image/png", stream.getvalue())
+
+
+def sound_url(sound: Int16, rate_hz: int) -> str:
+    """A WAV file, at a rate that browsers play."""
+    stream, repeats = io.BytesIO(), max(1, PLAYABLE_RATE_HZ // rate_hz)
+    soundfile.write(stream, np.repeat(sound, repeats), rate_hz * repeats, format="WAV")
+    return data_url("audio/wav", stream.getvalue())

@@ -1,0 +1,98 @@
+"""The command line, as a user meets it."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import hopfkit
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_demo_runs_the_whole_path_and_says_that_it_is_synthetic(cli, tmp_path):
+    done = cli("demo", cwd=tmp_path)
+    assert done.returncode == 0
+    assert "0 mismatches" in done.stdout and "synthetic" in done.stdout
+    assert done.stdout.endswith("hopfkit emulate build recordings --split test\n")
+    assert (tmp_path / "hopfkit-demo/build/firmware.elf").is_file()
+
+
+def test_predict_and_evaluate_agree(cli, model, sounds):
+    paths = sorted(sounds.glob("*/*.wav"))
+    clips = cli("predict", model, *paths, "--json").json["clips"]
+    report = cli("evaluate", model, sounds, "--json").json
+    assert [clip["path"] for clip in clips] == list(map(str, paths))
+    assert all(report["labels"][clip["scores"].index(max(clip["scores"]))] == clip["label"] for clip in clips)
+    assert report["clips"] == 120
+    assert report["accuracy"] == sum(clip["label"] == Path(clip["path"]).parent.name for clip in clips) / 120
+
+
+def test_data_may_hold_only_some_labels_but_no_others(cli, model, sounds, tmp_path):
+    shutil.copytree(sounds / "rising", tmp_path / "Rising")
+    assert cli("evaluate", model, tmp_path, "--json").json["accuracy"] > 0.9
+    shutil.copytree(sounds / "rising", tmp_path / "whistle")
+    done = cli("evaluate", model, tmp_path)
+    assert done.returncode == 2 and "whistle" in done.stderr
+
+
+def test_gain_and_noise_reach_the_clips(model, sounds):
+    assert hopfkit.evaluate(model, sounds, gain_db=-20).accuracy > 0.9
+    assert hopfkit.evaluate(model, sounds, gain_db=-100).accuracy == 0.25
+    assert hopfkit.evaluate(model, sounds, snr_db=-30).accuracy < 0.6
+
+
+def test_a_config_file_sets_options_and_the_command_line_wins(cli, model, sounds, tmp_path):
+    (tmp_path / "c.toml").write_text('budget_ms = 4\n[evaluate]\nsplit = "test"\ngain = -100\n')
+    arguments = ("evaluate", model, sounds, "--config", tmp_path / "c.toml", "--json")
+    quiet, plain = cli(*arguments).json, cli(*arguments, "--gain", "0").json
+    assert quiet["clips"] == plain["clips"] < 30
+    assert quiet["accuracy"] < 0.4 < plain["accuracy"]
+    (tmp_path / "c.toml").write_text('spilt = "test"')
+    done = cli(*arguments)
+    assert done.returncode == 2 and "Did you mean `split`" in done.json["error"]
+
+
+@pytest.mark.parametrize("fault", ["one label", "empty clip", "unreadable clip", "no folder"])
+def test_bad_training_data_exits_2_and_leaves_the_earlier_model(cli, model, sounds, fault, tmp_path):
+    data, output = tmp_path / "data", shutil.copytree(model, tmp_path / "model")
+    if fault == "one label":
+        shutil.copytree(sounds / "beeps", data / "beeps")
+    elif fault != "no folder":
+        shutil.copytree(sounds, data)
+        (data / "beeps/bad.wav").write_bytes(b"RIFF...." * (fault == "unreadable clip"))
+    done = cli("train", data, "-o", output)
+    assert done.returncode == 2
+    assert ("bad.wav" if "clip" in fault else str(data)) in done.stderr
+    assert all(path.read_bytes() == (output / path.name).read_bytes() for path in model.iterdir())
+
+
+def test_only_training_imports_tensorflow_and_help_imports_no_numerics(model, sounds, tmp_path):
+    script = f"""
+import sys, hopfkit.cli
+assert not {{"numpy", "pydantic"}} & set(sys.modules)
+hopfkit.export_firmware({str(model)!r}, {str(tmp_path)!r})
+hopfkit.evaluate({str(model)!r}, {str(sounds)!r})
+assert all(callable(getattr(hopfkit, name)) for name in hopfkit.__all__)
+assert not {{"tensorflow", "keras"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_wheel_holds_every_file_of_the_package(tmp_path):
+    folders = [path.parent for path in ROOT.glob("*/__init__.py")]
+    for folder in folders:
+        shutil.copytree(folder, tmp_path / folder.name, ignore=shutil.ignore_patterns("__pycache__"))
+    files = [path.relative_to(tmp_path) for path in tmp_path.rglob("*") if path.is_file()]
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, tmp_path)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation", "."],
+        cwd=tmp_path,
+        check=True,
+    )
+    packed = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    assert {f"hopfkit/{path}".replace("hopfkit/app/", "hopfkit/") for path in files} <= packed

@@ -1,0 +1,94 @@
+"""`hopfkit compile`: its report, its costs, and what it refuses."""
+
+import subprocess
+
+import numpy as np
+import pytest
+import zoo
+from networks import Builder, integers, random_network
+
+import hopfkit
+from hopfkit.export.network import write_network
+from hopfkit.export.toolchain import CPU_FLAGS
+
+
+@pytest.fixture(scope="module")
+def lenet(once):
+    return once(
+        "lenet.tflite", lambda path: path.write_bytes(zoo.convert(zoo.network((28, 28, 1), zoo.lenet)))
+    )
+
+
+def test_the_layers_add_up_and_the_cost_stays_low(cli, lenet, tmp_path):
+    report = cli("compile", lenet, "-o", tmp_path / "out", "--name", "Digits", "--json").json
+    assert report["macs"] == 24 * 24 * 6 * 25 + 8 * 8 * 16 * 150 + 256 * 120 + 120 * 84 + 84 * 10
+    assert 0 < report["cycles"] - sum(layer["cycles"] for layer in report["layers"]) < 50
+    assert 0.5 < report["cycles"] / report["macs"] < 1.6
+    assert 44_190 < sum(layer["flash_bytes"] for layer in report["layers"]) < report["flash_bytes"] < 57_000
+    assert report["arena_bytes"] < 24 * 24 * 6 + 12 * 12 * 6 + 700
+    assert f"#define DIGITS_ARENA_BYTES {report['arena_bytes']}\n" in (tmp_path / "out/Digits.h").read_text()
+    assert "MAX_POOL_2D" in cli("compile", lenet, "-o", tmp_path / "out").stdout
+    assert not (tmp_path / "out/Digits.h").exists()
+
+
+def test_the_same_network_gives_the_same_sources_which_need_no_flags(lenet, tmp_path):
+    for name in "ab":
+        hopfkit.compile(lenet, tmp_path / name)
+    assert all(
+        path.read_bytes() == (tmp_path / "b" / path.name).read_bytes() for path in (tmp_path / "a").iterdir()
+    )
+    for level in "-O0", "-O2", "-Os":
+        command = [
+            "arm-none-eabi-gcc",
+            *CPU_FLAGS[:2],
+            level,
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-c",
+            "net.c",
+            "net_m4.S",
+        ]
+        subprocess.run(command, cwd=tmp_path / "a", check=True)
+
+
+def unsupported():
+    builder = Builder(0, (1, 4, 4, 2))
+    builder.add_node("RESIZE_BILINEAR", [builder.input, integers([8, 8])], builder.input.shaped(1, 8, 8, 2))
+    return builder.network()
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (unsupported, "RESIZE_BILINEAR"),
+        (lambda: zoo.convert(zoo.network((33,), zoo.sensor_mlp), ends=None), "float"),
+        (lambda: random_network(0)[:300], "damaged"),
+        (lambda: b"", "not a TensorFlow Lite model"),
+    ],
+)
+def test_refusals_name_the_cause_and_write_nothing(cli, content, named, tmp_path):
+    (tmp_path / "bad.tflite").write_bytes(content())
+    done = cli("compile", tmp_path / "bad.tflite", "-o", tmp_path / "out")
+    assert done.returncode == 2
+    assert "bad.tflite" in done.stderr and named in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["bad.tflite"]
+
+
+@pytest.mark.parametrize("name", ["9lives", "a-b", "x;y", "", "hk", "é"])
+def test_a_name_must_be_an_identifier(lenet, name, tmp_path):
+    with pytest.raises(hopfkit.InputError, match="cannot name"):
+        hopfkit.compile(lenet, tmp_path / "out", name=name)
+
+
+def test_damaged_bytes_are_compiled_or_refused_and_nothing_else(tmp_path):
+    rng, refused = np.random.default_rng(0), 0
+    small = [network for network in map(random_network, range(60)) if len(network) < 2500]
+    for attempt in range(600):
+        damaged = np.frombuffer(small[attempt % len(small)], np.uint8).copy()
+        damaged[rng.integers(8, len(damaged), 2)] = rng.choice([0, 1, 2, 127, 255, rng.integers(256)], 2)
+        try:
+            write_network(damaged.tobytes(), "net", tmp_path, tmp_path)
+        except hopfkit.InputError:
+            refused += 1
+    assert 100 < refused < 600

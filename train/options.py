@@ -1,0 +1,34 @@
+"""What can be chosen about training, checked before TensorFlow loads."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from hopfkit.core.errors import InputError, first_fault
+from hopfkit.core.settings import BankSettings, Record, ReservoirSettings
+
+RESERVOIRS = ("bank", "oscillator", "mel", "none")
+
+
+class TrainOptions(Record):
+    """`None` leaves a choice to the data."""
+
+    reservoir: ReservoirSettings = BankSettings()
+    readout: Literal["cnn", "mlp", "ridge", "euclidean", "ssim", "transformer", "stride-ds", "own"] = "cnn"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    steps: int | None = Field(default=None, ge=1, le=10_000_000)
+    window_s: float | None = Field(default=None, ge=0.5, le=5)
+    width: float = Field(default=1, ge=0.1, le=8)
+
+
+def train_options(reservoir: str, settings: Mapping[str, float] | None, **others: object) -> TrainOptions:
+    """From a reservoir's name and settings, and the other fields."""
+    if reservoir.lower() not in RESERVOIRS:
+        raise InputError(f"`{reservoir}` is not a reservoir. Use one of {', '.join(RESERVOIRS)}.")
+    try:
+        return TrainOptions.model_validate(
+            {"reservoir": {**(settings or {}), "kind": reservoir.lower()}, **others}
+        )
+    except ValidationError as error:
+        raise InputError(f"{first_fault(error)}. See docs/training.md.") from None

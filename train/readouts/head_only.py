@@ -1,0 +1,34 @@
+"""Retraining only the MLP, on a frozen int8 body's own embeddings."""
+
+import numpy as np
+
+from hopfkit.core.progress import progress
+from hopfkit.train.framework import keras
+from hopfkit.train.head import Body
+from hopfkit.train.readouts.networks import head
+from hopfkit.train.task import Task
+
+CHUNK, MAX_CHUNKS = 2048, 24
+BATCH, EPOCHS = 256, 60
+
+
+def head_only(body: Body, task: Task) -> bytes:
+    """The whole network, with a new MLP."""
+    augmenter, count = task.augmenter(task.recipe), min(MAX_CHUNKS, task.recipe.steps // 250 + 1)
+    chunks = (augmenter.examples(CHUNK) for _ in progress(range(count), "Running the frozen body", count))
+    parts, targets = zip(*((body.embed(maps), shares) for maps, shares in chunks), strict=True)
+    embeddings = np.concatenate(parts)
+    x = body.real(embeddings)
+    mean, spread = x.mean(axis=0), x.std(axis=0) + 0.1 * x.std() + 1e-9
+
+    source = keras.Input(x.shape[1:])
+    mlp = keras.Model(source, head(source, task, 48))
+    batches = len(x) // BATCH
+    optimiser = keras.optimizers.AdamW(keras.optimizers.schedules.CosineDecay(0.01, EPOCHS * batches), 0.05)
+    loss = keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=task.recipe.label_smoothing)
+    mlp.compile(optimiser, loss, steps_per_execution=batches)
+    mlp.fit((x - mean) / spread, np.concatenate(targets), BATCH, EPOCHS, verbose=0)
+    first, first_bias, second, second_bias = mlp.get_weights()
+    return body.with_mlp(
+        [(first / spread[:, None], first_bias - mean / spread @ first), (second, second_bias)], embeddings
+    )

@@ -1,0 +1,88 @@
+"""The readouts that learn by gradient."""
+
+from dataclasses import replace
+
+from hopfkit.train.fit import fit
+from hopfkit.train.framework import keras
+from hopfkit.train.layers import Tensor, mix, normalised, separable
+from hopfkit.train.readouts.bands import bands
+from hopfkit.train.task import Network, Task
+
+CNN_STEM = 32
+CNN_BLOCKS = ((40, 3, 2), (48, 3, 1), (56, 3, 2), (64, 3, 1))  # channels, kernel and stride
+TOKEN_FRAMES, TOKEN_CHANNELS, TOKENS_A_SECOND = 8, 24, 6
+SLOW_STEP_SHARE = 0.15  # Of the recipe's steps, for networks with 2-D convolutions.
+
+
+def head(x: Tensor, task: Task, hidden: int = 32) -> Tensor:
+    """The MLP that ends every network."""
+    return keras.layers.Dense(task.classes)(keras.layers.Dense(task.channels(hidden), activation="relu")(x))
+
+
+def cnn(task: Task) -> Network:
+    """Separable convolutions along time, unpadded so that they stream, then pooling and the MLP."""
+    features, x = bands(task)
+    x = mix(x, task.channels(CNN_STEM))
+    for channels, width, stride in CNN_BLOCKS:
+        x = separable(x, task.channels(channels), width, stride)
+    return fit(keras.Model(features, head(keras.layers.GlobalAveragePooling2D()(x), task)), task)
+
+
+def coarse_map(x: Tensor) -> Tensor:
+    """Levels averaged into about 12 columns, flattened."""
+    frames = 4 if x.shape[1] < 64 else 8
+    return keras.layers.Flatten()(keras.layers.AveragePooling2D((frames, 1))(x))
+
+
+def mlp(task: Task) -> Network:
+    """Dense layers on the coarse map."""
+    features, x = bands(task)
+    x = normalised(keras.layers.Dense(task.channels(72), use_bias=False)(coarse_map(x)))
+    return fit(keras.Model(features, head(x, task, 48)), task)
+
+
+def _root_mean_square_norm(x: Tensor) -> Tensor:
+    # The floor keeps the inverse root's range narrow enough for int8.
+    return x * keras.ops.rsqrt(keras.ops.mean(x * x, axis=-1, keepdims=True) + 0.1)
+
+
+class _Positions(keras.layers.Layer):  # type: ignore[misc]
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.offsets = self.add_weight(shape=(1, *shape[1:]), initializer="random_normal")
+
+    def call(self, x: Tensor) -> Tensor:
+        return x + self.offsets
+
+
+def transformer(task: Task) -> Network:
+    """One block of self-attention over six tokens of 160 ms, or of 320 ms in a long window."""
+    features, x = bands(task)
+    channels, dense = task.channels(TOKEN_CHANNELS), keras.layers.Dense
+    x = separable(mix(x, task.channels(16), 2, 2), task.channels(32), 5, 4)
+    if x.shape[1] > 1.5 * TOKENS_A_SECOND:
+        x = keras.layers.AveragePooling2D((2, 1))(x)
+    x = _Positions()(keras.layers.Reshape((-1, channels))(mix(x, channels, relu=False)))
+    plain = _root_mean_square_norm(x)
+    queries, keys, values = (dense(channels, use_bias=False)(plain) for _ in range(3))
+    attention = keras.ops.softmax(keras.layers.Dot(axes=2)([queries, keys]) * channels**-0.5)
+    x = x + keras.ops.matmul(attention, values)
+    x = x + dense(channels)(dense(channels, activation="relu")(x))
+    return fit(keras.Model(features, head(keras.layers.GlobalAveragePooling1D()(x), task)), task)
+
+
+def stride_ds(task: Task) -> Network:
+    """Nordby's Stride-DS-24 shape: three 5x5 convolutions of stride 2, the last two separable."""
+    features, x = bands(task)
+    x = keras.layers.Reshape((x.shape[1], x.shape[3], 1))(x)
+    for depth, channels in enumerate((24, 36, 54)):
+        layer = keras.layers.SeparableConv2D if depth else keras.layers.Conv2D
+        x = normalised(layer(task.channels(channels), 5, strides=2, padding="same", use_bias=False)(x))
+    x = keras.layers.Dropout(0.3)(keras.layers.Flatten()(x))
+    return fit_slowly(keras.Model(features, head(x, task, 64)), task)
+
+
+def fit_slowly(network: Network, task: Task) -> Network:
+    """For stock convolutions, which XLA makes slower still."""
+    steps = max(task.recipe.steps * SLOW_STEP_SHARE, min(task.recipe.steps, 500))
+    recipe = replace(task.recipe, steps=round(steps), passes=1, learning_rate=task.recipe.learning_rate / 2)
+    return fit(network, replace(task, recipe=recipe), xla=False)

@@ -1,0 +1,32 @@
+"""What a readout is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hopfkit.reservoir.base import Reservoir
+from hopfkit.train.augment import Augmenter
+from hopfkit.train.recipe import Recipe
+
+Network = Any  # A Keras model from (batch, frames, 1, channels) to logits.
+
+
+@dataclass(frozen=True)
+class Task:
+    """A classification problem, with its source of examples."""
+
+    reservoir: Reservoir
+    frames: int
+    classes: int
+    recipe: Recipe
+    seed: int
+    width: float  # Scales the number of channels in a network.
+    augmenter: Callable[[Recipe], Augmenter]
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.frames, 1, self.reservoir.channels
+
+    def channels(self, count: int) -> int:
+        """Scaled by the width, to a multiple of the kernels' tile."""
+        return max(4, round(count * self.width / 4) * 4)

@@ -1,0 +1,82 @@
+"""From a data set to a model."""
+
+from dataclasses import replace
+from importlib import metadata
+
+from hopfkit.core.model import Model, ModelSpec
+from hopfkit.data.corpus import Corpus
+from hopfkit.reservoir.base import Reservoir
+from hopfkit.train.augment import Augmenter
+from hopfkit.train.evaluation import class_numbers
+from hopfkit.train.framework import keras
+from hopfkit.train.head import Body
+from hopfkit.train.options import TrainOptions
+from hopfkit.train.quantise import quantise
+from hopfkit.train.readouts import closed_form, networks
+from hopfkit.train.readouts.head_only import head_only
+from hopfkit.train.readouts.own import OwnReadout, own
+from hopfkit.train.recipe import Recipe, choose_recipe
+from hopfkit.train.task import Task
+from hopfkit.train.windows import choose_windowing
+
+CALIBRATION_EXAMPLES = 384
+READOUTS = {
+    "cnn": networks.cnn,
+    "mlp": networks.mlp,
+    "transformer": networks.transformer,
+    "stride-ds": networks.stride_ds,
+    "ridge": closed_form.ridge,
+    "euclidean": closed_form.euclidean,
+    "ssim": closed_form.ssim,
+}
+
+
+def train_model(
+    corpus: Corpus,
+    reservoir: Reservoir,
+    options: TrainOptions,
+    own_readout: OwnReadout = None,
+    frozen: Model | None = None,
+) -> Model:
+    """Train on the corpus's train split. With `frozen`, keep that model's body and train only an MLP."""
+    clips, labels = corpus.split("train"), corpus.labels
+    windowing = choose_windowing(clips.sounds, reservoir, options.window_s)
+    if frozen:
+        windowing = frozen.spec.windowing.model_copy(update={"pooling": windowing.pooling})
+    recipe = choose_recipe(len(clips), windowing, reservoir)
+    recipe = replace(recipe, steps=options.steps or recipe.steps)
+
+    def augmenter(recipe: Recipe) -> Augmenter:
+        return Augmenter(
+            clips.sounds, class_numbers(clips, labels), reservoir, windowing, recipe, options.seed
+        )
+
+    keras.utils.set_random_seed(options.seed)
+    task = Task(
+        reservoir, windowing.window_frames, len(labels), recipe, options.seed, options.width, augmenter
+    )
+    if frozen:
+        network = head_only(Body.of(frozen.network), task)
+    else:
+        trained = own(own_readout, task) if options.readout == "own" else READOUTS[options.readout](task)
+        network = quantise(trained, augmenter(recipe).examples(CALIBRATION_EXAMPLES)[0])
+    spec = ModelSpec(
+        labels=labels,
+        readout=frozen.spec.readout if frozen else options.readout,
+        reservoir=options.reservoir,
+        windowing=windowing,
+        provenance={
+            "hopfkit": metadata.version("hopfkit"),
+            "data": corpus.root.resolve().name,
+            "train_clips": len(clips),
+            "seed": options.seed,
+            "steps": recipe.steps,
+            "width": options.width,
+            "body": frozen.digest[:16] if frozen else None,
+        },
+        tables={name: table.ravel().tolist() for name, table in reservoir.tables.items()},
+        splits={
+            key: clip.split for key, clip in zip(corpus.keys, corpus.clips, strict=True) if corpus.made_splits
+        },
+    )
+    return Model(spec, network)
