@@ -7,6 +7,10 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hopfkit.boards import flash as flash
+    from hopfkit.boards import monitor as monitor
+    from hopfkit.boards import record as record
+    from hopfkit.boards import verify as verify
     from hopfkit.compiling import compile as compile
     from hopfkit.core.errors import CheckError as CheckError
     from hopfkit.core.errors import HopfkitError as HopfkitError
@@ -17,7 +21,14 @@ if TYPE_CHECKING:
     from hopfkit.evaluating import evaluate as evaluate
     from hopfkit.evaluating import predict as predict
     from hopfkit.exporting import export_firmware as export_firmware
+    from hopfkit.exporting import export_tflm as export_tflm
+    from hopfkit.inspecting import inspect as inspect
+    from hopfkit.listening import listen as listen
+    from hopfkit.matching import match as match
+    from hopfkit.simulating import simulate as simulate
+    from hopfkit.simulating import sweep_adc as sweep_adc
     from hopfkit.training import train as train
+    from hopfkit.tuning import tune as tune
 else:
     _HOMES = {
         "compile": "compiling",
@@ -26,7 +37,15 @@ else:
         "evaluate": "evaluating",
         "export_firmware": "exporting",
         "predict": "evaluating",
+        "export_tflm": "exporting",
+        "inspect": "inspecting",
+        "simulate": "simulating",
+        "sweep_adc": "simulating",
+        "listen": "listening",
+        **dict.fromkeys(("flash", "monitor", "record", "verify"), "boards"),
+        "match": "matching",
         "train": "training",
+        "tune": "tuning",
         **dict.fromkeys(("CheckError", "HopfkitError", "InputError", "ToolError"), "core.errors"),
     }
     __all__ = sorted(_HOMES)

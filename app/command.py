@@ -31,9 +31,7 @@ def _settings(context: typer.Context, path: Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} cannot be read as TOML ({error}). Correct it, or leave out --config."
-        ) from None
+        raise InputError(f"{path} cannot be read as TOML ({error}). Correct it, or leave out --config.") from None
 
     def options(command: Any) -> dict[str, str]:
         return {flag[2:]: each.name for each in command.params for flag in each.opts if flag.startswith("--")}

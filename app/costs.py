@@ -9,15 +9,19 @@ import numpy as np
 from hopfkit.core.build import BuildRecord, Costs
 from hopfkit.core.model import Model
 from hopfkit.device.board import Board
+from hopfkit.device.inputs import BLOCK_HZ
+from hopfkit.device.power import power_mw
 from hopfkit.export.library import write_model_library
 from hopfkit.export.toolchain import link_library
-from hopfkit.renode.bench import Bench
+from hopfkit.renode.bench import IDLE_FUNCTION, Bench
 from hopfkit.renode.image import Image, load_image
 from hopfkit.reservoir.kinds import make_reservoir
 from hopfkit.results import Firmware
 
 FLASH_BUDGET_BYTES = 1_000_000
 STATE_BYTES = 1 << 24  # More than any model's state.
+LOOP_CYCLES = 130_000  # Estimated, for a second: interrupts, level metering and the main loop.
+CHAIN_BYTES = 1 << 12  # More than any block of input.
 FIRMWARE_STACK_BYTES = 768  # The main loop, clip padding and an interrupt, above the library's deepest call.
 
 
@@ -35,6 +39,10 @@ def measure(image: Image, name: str, model: Model, board: Board) -> Costs:
         for frame in range(first, last):
             bench.call(f"{name}_push", state, samples + 2 * hop * frame, hop, 0)
 
+    def listen(first: int, last: int) -> None:
+        for frame in range(first, last):
+            bench.call(f"{name}_listen", state, samples + 2 * hop * frame, hop, IDLE_FUNCTION)
+
     bench.call(f"{name}_init", state)
     push(0, windowing.window_frames)
     bench.trace.clear()
@@ -44,6 +52,13 @@ def measure(image: Image, name: str, model: Model, board: Board) -> Costs:
     early = bench.count()
     push(frames - 1, frames)
     last = bench.count()
+    bench.call(f"{name}_restart", state)
+    listen(0, windowing.window_frames)
+    bench.trace.clear()
+    listen(windowing.window_frames, frames)
+    listening = bench.count()
+    if "fw_chain_run" in image.symbols:
+        bench.call("fw_chain_run", *(bench.put(bytes(CHAIN_BYTES)) for _ in range(3)))
     decisions_hz = reservoir.frame_rate_hz / windowing.decision_frames
     return Costs(
         window_s=windowing.window_frames / reservoir.frame_rate_hz,
@@ -54,6 +69,8 @@ def measure(image: Image, name: str, model: Model, board: Board) -> Costs:
         stream_stalls=round((early.stalls + last.stalls) * decisions_hz),
         delay_cycles=last.cycles,
         delay_stalls=last.stalls,
+        detection_cycles=max(0, round((listening.cycles - early.cycles - last.cycles) * decisions_hz)),
+        input_cycles=bench.count().cycles * BLOCK_HZ,
         stack_bytes=last.stack_bytes + FIRMWARE_STACK_BYTES,
     )
 
@@ -78,7 +95,13 @@ def _failures(firmware: Firmware) -> list[str]:
         ("The stack", firmware.stack_bytes, firmware.stack_budget_bytes, "bytes", smaller),
         ("Latency", firmware.latency_ms, firmware.budget_ms, "ms", slower),
         ("The delay to the scores", firmware.delay_ms, firmware.budget_ms, "ms", slower),
-        ("A second of input", firmware.latency_ms, 1000, "ms", smaller),
+        (
+            "The processor's load",
+            round(100 * firmware.load),
+            100,
+            "%",
+            "Train a smaller model, or choose a faster --board",
+        ),
     )
     return [
         f"{what} is {used:,} {unit}, over its budget of {most:,}. {fix}."
@@ -90,7 +113,14 @@ def _failures(firmware: Firmware) -> list[str]:
 def against_budgets(folder: Path, record: BuildRecord, image: Image) -> Firmware:
     """A build's figures, with the budgets that they break."""
     board, costs = Board.model_validate(record.board), record.costs
+    busy = costs.stream_cycles + costs.stream_stalls + costs.detection_cycles + costs.input_cycles + LOOP_CYCLES
+    load = round(busy / board.clock_hz, 4)
     firmware = Firmware(
+        input=record.input,
+        input_cycles=costs.input_cycles,
+        detection_cycles=costs.detection_cycles,
+        load=load,
+        power_mw=power_mw(board, record.input, load),
         output=str(folder),
         board=board.name,
         flash_bytes=len(image.flash),

@@ -11,13 +11,13 @@ from hopfkit.core.model import Model, load_model
 from hopfkit.core.outputs import PathLike
 from hopfkit.core.progress import note
 from hopfkit.costs import against_budgets
-from hopfkit.data.corpus import load_corpus
 from hopfkit.device.board import Board
 from hopfkit.device.clips import Answer, Computed, score_clips
 from hopfkit.device.protocol import Target
 from hopfkit.renode.runner import Emulator
 from hopfkit.renode.timing import CALL, Count, Listing
 from hopfkit.results import Emulation
+from hopfkit.sources import read_data
 from hopfkit.train.evaluation import class_numbers
 from hopfkit.train.scoring import Scored, Scorer
 
@@ -35,10 +35,7 @@ class Comparison:
     @property
     def failures(self) -> list[str]:
         count = len(self.mismatches)
-        return [
-            f"{count} clips differ from the host, first {first}. Export again."
-            for first in self.mismatches[:1]
-        ]
+        return [f"{count} clips differ from the host, first {first}. Export again." for first in self.mismatches[:1]]
 
 
 def _expected(scorer: Scorer, scored: Scored) -> Computed:
@@ -50,10 +47,10 @@ def _expected(scorer: Scorer, scored: Scored) -> Computed:
 def compare_with_host(target: Target, model: Model, data: Path, split: str | None) -> Comparison:
     """Have the target score clips, and check its every feature and score."""
     scorer = Scorer(model)
-    corpus = load_corpus(data, scorer.reservoir.audio_rate_hz, split, model.spec.splits)
+    corpus = read_data(scorer, data, split)
     truth, on_host = class_numbers(corpus, scorer.labels), list(scorer.score(corpus.sounds))
     note(f"Running {len(corpus)} clips...")
-    answers = list(score_clips(target, (scored.samples for scored in on_host)))
+    answers = list(score_clips(target, (scored.samples for scored in on_host), scorer.reservoir.tables.get("baseline")))
     if len(answers) != len(corpus):
         raise CheckError(f"The firmware answered {len(answers)} of {len(corpus)} clips. Export it again.")
     mismatches = []

@@ -1,14 +1,14 @@
 """Running a model on the host."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from hopfkit.core.errors import InputError
 from hopfkit.core.model import load_model
 from hopfkit.core.outputs import PathLike
-from hopfkit.data.audio import read_clips
-from hopfkit.data.corpus import load_corpus
 from hopfkit.results import Evaluation, Prediction, Predictions
+from hopfkit.sources import read_data, read_files
 from hopfkit.train.evaluation import mark
 from hopfkit.train.scoring import Scorer
 
@@ -26,22 +26,17 @@ def evaluate(
     """Score labelled clips with the device's integers, after any gain and added white noise."""
     if not all(abs(decibels) <= MAX_DECIBELS for decibels in (gain_db, snr_db or 0)):
         raise InputError(f"Give a gain and a signal-to-noise ratio within ±{MAX_DECIBELS} dB.")
-    loaded = load_model(Path(model))
-    scorer = Scorer(loaded)
-    corpus = load_corpus(Path(data), scorer.reservoir.audio_rate_hz, split, loaded.spec.splits)
+    scorer = Scorer(load_model(Path(model)))
+    corpus = read_data(scorer, Path(data), split)
     marks = mark(scorer, corpus, gain_db, snr_db)
     return Evaluation(marks.accuracy, marks.interval, len(corpus), scorer.labels, marks.confusion.tolist())
 
 
 def predict(model: PathLike, clips: PathLike | Iterable[PathLike]) -> Predictions:
     """Label one sound file, or several."""
-    paths = (
-        [Path(clip) for clip in clips]
-        if isinstance(clips, Iterable) and not isinstance(clips, str)
-        else [Path(clips)]
-    )
+    paths = [Path(clips)] if isinstance(clips, str | os.PathLike) else list(map(Path, clips))
     scorer = Scorer(load_model(Path(model)))
-    scored = scorer.score(read_clips(paths, scorer.reservoir.audio_rate_hz))
+    scored = scorer.score(read_files(scorer, paths))
     answers = zip(paths, scored, strict=True)
     return Predictions(
         scorer.labels, [Prediction(str(p), scorer.labels[s.winner], s.scores.tolist()) for p, s in answers]

@@ -1,17 +1,21 @@
 """Gathering what a model's report shows."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import chi2
 
 from hopfkit.core.errors import HopfkitError
 from hopfkit.core.model import Model
 from hopfkit.core.progress import note
+from hopfkit.core.settings import Detection
 from hopfkit.costs import measure_model
+from hopfkit.data.background import Background
 from hopfkit.data.corpus import Corpus
 from hopfkit.device.board import DEFAULT_BOARD, load_board
-from hopfkit.report.model_page import Accuracy, Mistake, ModelReport, render_report
+from hopfkit.report.model_page import Accuracy, Mistake, ModelReport, Stream, render_report
+from hopfkit.train.calibration import THRESHOLDS, Trial
 from hopfkit.train.evaluation import Marks, mark
 from hopfkit.train.scoring import Scorer
 
@@ -68,23 +72,38 @@ def _costs(model: Model) -> list[tuple[str, str, str]] | str:
     ]
 
 
+def _stream(scorer: Scorer, chosen: Detection, clips: Corpus, background: Background | None) -> Stream | None:
+    if not background or chosen.nothing is None:
+        return None
+    trial = Trial(scorer, clips, background.test or background.validation, chosen.nothing)
+    outcome, curve = (
+        trial.outcome(chosen),
+        [trial.outcome(chosen.model_copy(update={"threshold": t})) for t in THRESHOLDS],
+    )
+    return Stream(
+        **asdict(outcome),
+        split="test" if background.test else "validation",
+        curve=[(each.alarms_an_hour, each.missed / max(each.sounds, 1)) for each in (outcome, *curve)],
+        most_alarms_an_hour=float(chi2.ppf(0.95, 2 * outcome.false_alarms + 2)) / 2 * 3600 / outcome.background_s,
+    )
+
+
 def write_report(
-    path: Path, model: Model, corpus: Corpus, notes: list[str], baselines: dict[str, Marks]
+    path: Path,
+    model: Model,
+    corpus: Corpus,
+    notes: list[str],
+    baselines: dict[str, Marks],
+    background: Background | None,
 ) -> None:
     """Measure a model on its held-out clips, and write the page."""
     note("Writing the report...")
     scorer, clips = Scorer(model), held_out(corpus)
     reservoir, marks = scorer.reservoir, mark(scorer, clips)
     stride = sum(map(len, clips.sounds)) // (SWEEP_SECONDS * reservoir.audio_rate_hz) + 1
-    sample = replace(
-        clips, clips=clips.clips[::stride], sounds=clips.sounds[::stride], keys=clips.keys[::stride]
-    )
-    examples = {
-        clip.label: sound for clip, sound in zip(corpus.clips[::-1], corpus.sounds[::-1], strict=True)
-    }
-    heard = scorer.score(
-        [examples[label][: MISTAKE_SECONDS * reservoir.audio_rate_hz] for label in corpus.labels]
-    )
+    sample = replace(clips, clips=clips.clips[::stride], sounds=clips.sounds[::stride], keys=clips.keys[::stride])
+    examples = {clip.label: sound for clip, sound in zip(corpus.clips[::-1], corpus.sounds[::-1], strict=True)}
+    heard = scorer.score([examples[label][: MISTAKE_SECONDS * reservoir.audio_rate_hz] for label in corpus.labels])
     report = ModelReport(
         spec=model.spec,
         window_s=model.spec.windowing.window_frames / reservoir.frame_rate_hz,
@@ -99,5 +118,6 @@ def write_report(
         by_gain={gain: mark(scorer, sample, gain_db=gain).accuracy for gain in GAINS_DB},
         mistakes=_mistakes(scorer, clips, marks),
         costs=_costs(model),
+        stream=_stream(scorer, model.spec.detection, clips, background),
     )
     path.write_text(render_report(report), encoding="utf-8", errors="replace")

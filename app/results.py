@@ -81,6 +81,7 @@ class Firmware:
 
     output: str
     board: str
+    input: str
     flash_bytes: int
     flash_budget_bytes: int
     ram_bytes: int  # With the stack's whole reserve.
@@ -95,6 +96,10 @@ class Firmware:
     stage_cycles: dict[str, int]
     stream_cycles: int  # One second, sustained.
     delay_cycles: int
+    input_cycles: int  # A second of decimation, which is outside the latency.
+    detection_cycles: int  # A second of turning decisions into events, likewise.
+    load: float  # The share of the time that the core is awake while listening.
+    power_mw: float | None  # Estimated, for the chip alone, where the board's file has currents.
     failures: list[str]  # Empty if every budget and check holds.
 
 
@@ -106,3 +111,181 @@ class Emulation(Firmware):
     clips: int
     mismatches: int  # Clips for which any byte differs from the host's.
     instructions: int  # Counted, for the window of `cycles`.
+
+
+@dataclass(frozen=True)
+class Match:
+    """A distance for each window of a recording. A time is its window's middle."""
+
+    output: str | None
+    on: str
+    times_s: list[float]
+    distances: list[float]
+    best_time_s: float
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One point of a search."""
+
+    settings: dict[str, float]  # The reservoir's.
+    width: float
+    validation_accuracy: float
+    cycles: int  # For a second of input.
+    latency_ms: float
+    flash_bytes: int
+    ram_bytes: int
+    fits: bool
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Every finished trial of a study, and the most accurate that fits."""
+
+    output: str
+    trials: list[Trial]
+    best: Trial | None
+    failures: list[str]
+
+
+@dataclass(frozen=True)
+class Event:
+    """A detection, at the time that it was raised: about half a window after the sound's middle."""
+
+    time_s: float
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Listening:
+    """A recording's events."""
+
+    events: list[Event]
+    lost_samples: int
+    failures: list[str]
+
+
+@dataclass(frozen=True)
+class Flashed:
+    """A board that has new firmware."""
+
+    board: str
+    method: str
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """What a board reported. Its losses are counted from its last start."""
+
+    events: list[Event]
+    restarts: list[str]
+    lost_s: float
+    damaged_frames: int
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """New clips."""
+
+    clips: list[str]
+    rate_hz: int
+
+
+@dataclass(frozen=True)
+class Verification:
+    """A board against the host."""
+
+    accuracy: float
+    clips: int
+    mismatches: int
+    cycles: int  # For one window from cold, by the board's own counter.
+    modelled_cycles: int  # The same, as export predicted it with flash wait states.
+    latency_ms: float
+    stack_bytes: int
+    failures: list[str]
+
+
+@dataclass(frozen=True)
+class TflmLibrary:
+    """Features in C, and the readout for TFLite Micro."""
+
+    output: str
+    operators: list[str]
+    model_bytes: int
+    arena_bytes: int  # The host interpreter's use, plus the margin.
+    margin_bytes: int  # For CMSIS-NN's scratch space.
+
+
+@dataclass(frozen=True)
+class ChannelFacts:
+    """In the file's own units. Sound is ±1 at full scale."""
+
+    name: str
+    rate_hz: float | None
+    samples: int
+    minimum: float | None
+    maximum: float | None
+    mean: float | None
+
+
+@dataclass(frozen=True)
+class SignalFacts:
+    """A sound or a capture. Its rate is None where the file has no steady one."""
+
+    kind: str
+    rate_hz: float | None
+    channels: int
+    samples: int
+    duration_s: float | None
+    details: list[ChannelFacts]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """A data set."""
+
+    kind: str
+    clips: int
+    duration_s: float
+    labels: dict[str, dict[str, int]]  # Clips by label, then by split.
+    rates_hz: dict[str, int]  # Files by rate.
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """A network, a model or a build."""
+
+    kind: str
+    labels: list[str]
+    operators: dict[str, int]
+    facts: dict[str, object]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """A data set of simulated captures."""
+
+    output: str
+    captures: int
+    rate_hz: float
+
+
+@dataclass(frozen=True)
+class SweepPoint:
+    """The accuracy on validation clips is None where the captures could not be followed."""
+
+    rate_hz: float
+    nodes: int
+    accuracy: float | None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Accuracy by ADC rate and number of virtual nodes."""
+
+    output: str
+    points: list[SweepPoint]

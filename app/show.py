@@ -1,11 +1,13 @@
 """Results as text for people."""
 
 import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hopfkit import results
 
+MAX_PROBLEMS = 30
 NOT_ON_SILICON = "Cycles and times are modelled. Nothing here was measured on a board."
 
 
@@ -14,10 +16,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = [
-        Column(name, justify="right" if index else "left", overflow="fold")
-        for index, name in enumerate(header)
-    ]
+    columns = [Column(name, justify="right" if index else "left", overflow="fold") for index, name in enumerate(header)]
     grid = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         grid.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
@@ -37,8 +36,7 @@ def trained(result: results.Trained) -> None:
 
 def evaluation(result: results.Evaluation) -> None:
     counts = [
-        (label, sum(row), row[n])
-        for n, (label, row) in enumerate(zip(result.labels, result.confusion, strict=True))
+        (label, sum(row), row[n]) for n, (label, row) in enumerate(zip(result.labels, result.confusion, strict=True))
     ]
     table(("Label", "Clips", "Accuracy"), [(label, n, f"{right / n:.1%}") for label, n, right in counts if n])
     low, high = result.interval
@@ -60,17 +58,29 @@ def firmware(result: results.Firmware) -> None:
         (f"Cycles for a {result.window_s:g} s window from cold", result.cycles, ""),
         *((f"  {stage}", cycles, "") for stage, cycles in result.stage_cycles.items()),
         ("Cycles for a second of streaming", result.stream_cycles, ""),
+        (f"Cycles for a second of {result.input} input", result.input_cycles, ""),
+        ("Cycles for a second of detection", result.detection_cycles, ""),
+        ("Processor load", f"{result.load:.1%}", "100%"),
+        *([("Power of the chip, estimated, mW", f"{result.power_mw:.2f}", "")] if result.power_mw else []),
     ]
     table((f"{result.output} on {result.board}", "Used", "Budget"), rows)
     print(NOT_ON_SILICON)
 
 
+def exported(result: results.Firmware | results.TflmLibrary) -> None:
+    if isinstance(result, results.Firmware):
+        firmware(result)
+        return
+    print(f"Wrote {Path(result.output, 'lib')} for TFLite Micro, with {', '.join(result.operators)}.")
+    print(
+        f"Model: {result.model_bytes:,} bytes. Arena: {result.arena_bytes:,}, of which {result.margin_bytes:,} is margin."
+    )
+
+
 def emulation(result: results.Emulation) -> None:
     firmware(result)
     print(f"Renode counted {result.instructions:,} instructions for that window.")
-    print(
-        f"{result.clips} clips: accuracy {result.accuracy:.1%}, {result.mismatches} mismatches with the host."
-    )
+    print(f"{result.clips} clips: accuracy {result.accuracy:.1%}, {result.mismatches} mismatches with the host.")
 
 
 def demo(result: results.Emulation) -> None:
@@ -97,7 +107,86 @@ def compiled(result: results.Compiled) -> None:
     ]
     total = row("Whole network", result.macs, result.cycles, result.flash_bytes, result.ram_bytes)
     table(("Layer", "MACs", "Cycles", "Per MAC", "Flash", "RAM"), [*rows, total])
-    print(
-        f"Wrote {result.output}. RAM is {result.arena_bytes:,} bytes of arena and {result.stack_bytes} of stack."
-    )
+    print(f"Wrote {result.output}. RAM is {result.arena_bytes:,} bytes of arena and {result.stack_bytes} of stack.")
     print("Cycles are modelled, at zero wait states.")
+
+
+def match(result: results.Match) -> None:
+    print(f"Nearest at {result.best_time_s:.2f} s, with distance {min(result.distances):.3g} (on {result.on}).")
+    print(f"Plot: {result.output}")
+
+
+def tuning(result: results.Tuning) -> None:
+    print(f"{len(result.trials)} trials. Plot: {Path(result.output, 'trials.png')}")
+    if best := result.best:
+        print(f"Best within the budgets: {best.validation_accuracy:.1%} on validation, at {best.latency_ms:.2f} ms.")
+        print(f"Next: hopfkit train DATA -o model --config {shlex.quote(str(Path(result.output, 'best.toml')))}")
+
+
+def listening(result: results.Listening) -> None:
+    for event in result.events:
+        print(f"{event.time_s:.2f}\t{event.label}\t{event.probability:.0%}")
+    print(f"{len(result.events)} events.", file=sys.stderr)
+
+
+def flashed(result: results.Flashed) -> None:
+    print(f"Flashed the {result.board} by {result.method}. Next: hopfkit monitor")
+
+
+def monitoring(result: results.Monitoring) -> None:
+    print(f"{len(result.events)} events, {len(result.restarts)} restarts, {result.lost_s:g} s of sound lost.")
+
+
+def recorded(result: results.Recorded) -> None:
+    print(*result.clips, sep="\n")
+
+
+def verification(result: results.Verification) -> None:
+    print(f"{result.clips} clips: accuracy {result.accuracy:.1%}, {result.mismatches} mismatches with the host.")
+    print(f"The board counted {result.cycles:,} cycles for a window, against {result.modelled_cycles:,} modelled.")
+    print(f"Latency for a second of input: {result.latency_ms:.2f} ms. Stack: {result.stack_bytes:,} bytes.")
+
+
+def inspection(result: results.SignalFacts | results.DataFacts | results.ModelFacts) -> None:
+    if isinstance(result, results.SignalFacts):
+        print(
+            f"{result.channels} channels of {result.samples:,} samples"
+            + (f" at {result.rate_hz:,.10g} Hz." if result.rate_hz else ".")
+        )
+        rows = [
+            (each.name, *(f"{x:.6g}" for x in (each.minimum, each.maximum, each.mean) if x is not None))
+            for each in result.details
+        ]
+        table(("Channel", "Lowest", "Highest", "Mean"), rows)
+    elif isinstance(result, results.DataFacts):
+        print(f"{result.clips:,} clips, {result.duration_s / 60:.1f} minutes, at {', '.join(result.rates_hz)} Hz.")
+        splits = sorted({split for counts in result.labels.values() for split in counts})
+        table(
+            ("Label", *splits),
+            [(label, *(counts.get(s, 0) for s in splits)) for label, counts in result.labels.items()],
+        )
+    else:
+        for name, value in {
+            "kind": result.kind,
+            "labels": result.labels,
+            **result.facts,
+            "operators": result.operators,
+        }.items():
+            print(f"{name}: {value}")
+    shown = result.problems[:MAX_PROBLEMS]
+    hidden = [f"And {len(result.problems) - len(shown)} more, which --json lists."] * (shown != result.problems)
+    print(*(shown + hidden or ["Nothing seems wrong."]), sep="\n")
+
+
+def simulated(result: results.Simulated | results.Sweep) -> None:
+    if isinstance(result, results.Simulated):
+        print(
+            f"Simulated {result.captures} captures. Next: hopfkit train {shlex.quote(result.output)} --captures -o model"
+        )
+        return
+    rows = [
+        (f"{p.rate_hz:g}", p.nodes, "cannot be followed" if p.accuracy is None else f"{p.accuracy:.1%}")
+        for p in result.points
+    ]
+    table(("ADC rate, Hz", "Nodes", "Validation accuracy"), rows)
+    print(f"Plot: {Path(result.output, 'sweep.png')}. These captures were simulated.")

@@ -37,9 +37,7 @@ def conv(x, channels, size, stride=1, padding="same", activation="relu", **other
 
 def depthwise(x, size, stride=1, padding="same", **others):
     gain = keras.initializers.RandomNormal(stddev=0.4)
-    return layers.DepthwiseConv2D(
-        size, stride, padding, activation="relu6", depthwise_initializer=gain, **others
-    )(x)
+    return layers.DepthwiseConv2D(size, stride, padding, activation="relu6", depthwise_initializer=gain, **others)(x)
 
 
 def classify(x, classes=10):
@@ -111,9 +109,7 @@ def sensor_mlp(x):
 def inception(x):
     x = conv(x, 10, 3, 2)
     pooled = layers.AveragePooling2D(3, 1, "same")(x)
-    return classify(
-        layers.Concatenate()([conv(x, 7, 1), conv(x, 9, (1, 7)), conv(x, 9, (7, 1)), conv(pooled, 5, 1)])
-    )
+    return classify(layers.Concatenate()([conv(x, 7, 1), conv(x, 9, (1, 7)), conv(x, 9, (7, 1)), conv(pooled, 5, 1)]))
 
 
 SHAPES = {

@@ -27,6 +27,12 @@ def saturate_int8(values: Array) -> Int8:
     return cast(Int8, np.clip(np.rint(values), -128, 127).astype(np.int8))
 
 
+def rounded(values: Array, scale: int, low: int, high: int) -> Int16:
+    """values * scale, to the nearest 16-bit integer from `low` to `high`."""
+    scaled = values * scale
+    return cast(Int16, np.rint(scaled, out=scaled).clip(low, high, out=scaled).astype(np.int16))
+
+
 def to_pcm(audio: Array) -> Int16:
     """Full-scale ±1 audio as 16-bit samples."""
-    return cast(Int16, np.clip(np.rint(audio * 32768), -32768, 32767).astype(np.int16))
+    return rounded(audio, 32768, -32768, 32767)

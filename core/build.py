@@ -21,6 +21,8 @@ class Costs(Record):
     delay_cycles: int  # From a decision's last sample to its scores.
     delay_stalls: int
     stack_bytes: int
+    detection_cycles: int  # A second of turning decisions into events.
+    input_cycles: int  # A second of decimation and DC removal.
 
     def cycles_a_second(self, stalls: bool) -> float:
         """From cold or streaming, whichever costs more."""
@@ -34,6 +36,7 @@ class BuildRecord(Record):
     format_version: Literal[1] = 1
     name: str
     board: dict[str, JsonValue]
+    input: str
     budget_ms: float
     costs: Costs
 
@@ -51,6 +54,4 @@ def load_build(folder: Path) -> BuildRecord:
     try:
         return BuildRecord.model_validate_json((folder / "build.json").read_bytes())
     except ValidationError as error:
-        raise InputError(
-            f"{folder / 'build.json'} is damaged ({first_fault(error)}). Export it again."
-        ) from None
+        raise InputError(f"{folder / 'build.json'} is damaged ({first_fault(error)}). Export it again.") from None

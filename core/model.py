@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field, JsonValue, ValidationError
 
 from hopfkit.core.errors import InputError, first_fault
-from hopfkit.core.settings import Record, ReservoirSettings, Windowing
+from hopfkit.core.settings import Detection, Record, ReservoirSettings, Windowing
 
 FORMAT_VERSION = 1
 MAX_CLASSES = 250
@@ -22,11 +22,12 @@ class ModelSpec(Record):
     readout: str
     reservoir: ReservoirSettings
     windowing: Windowing
+    detection: Detection
     provenance: dict[str, JsonValue]
     # Stored rather than derived, so that every release computes the same integers.
     tables: dict[str, list[int]]
     # Clip key to split, where hopfkit made the splits.
-    splits: dict[str, str] = {}
+    splits: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)

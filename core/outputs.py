@@ -1,11 +1,12 @@
 """Writing results so that a failure leaves the earlier ones whole, and users' files alone."""
 
+import hashlib
 import json
 import os
 import signal
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hopfkit.core.errors import InputError
@@ -79,3 +80,34 @@ def _install(staging: Path, folder: Path, names: list[str], stale: set[str]) -> 
         (staging / name).replace(folder / name)
     for name in stale:
         (folder / name).unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    """Where hopfkit keeps what it can fetch or work out again."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hopfkit")
+
+
+def _receipt(path: Path) -> Path:
+    """An empty file in the cache, named for content that hopfkit wrote."""
+    with path.open("rb") as stream:
+        return cache_folder() / "written" / hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def check_output_file(path: Path) -> None:
+    """Refuse to replace anything but a file that is still as hopfkit wrote it."""
+    if os.path.lexists(path) and not (path.is_file() and _receipt(path).exists()):
+        raise InputError(f"{path} exists, and is not as hopfkit wrote it. Move it, or choose another output.")
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[Path]:
+    """Yield a path with the same name, whose file replaces `path` on success."""
+    check_output_file(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".hopfkit-", dir=path.parent) as scratch:
+        yield (staged := Path(scratch, path.name))
+        receipt = _receipt(staged)
+        with suppress(OSError):  # Without a cache, the file is merely never replaced.
+            receipt.parent.mkdir(parents=True, exist_ok=True)
+            receipt.touch()
+        staged.replace(path)

@@ -1,8 +1,10 @@
 """Progress and notes, always on standard error."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import IO, Any, TypeVar
 
 from rich.console import Console
 from rich.progress import track
@@ -13,6 +15,19 @@ Item = TypeVar("Item")
 def note(text: str) -> None:
     """Tell the user something, as plain text."""
     print(text, file=sys.stderr)
+
+
+@contextmanager
+def stderr_into(sink: IO[Any]) -> Iterator[None]:
+    """Divert what compiled libraries print, which Python's own redirection misses."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    os.dup2(sink.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
 
 
 def progress(items: Iterable[Item], description: str, total: int) -> Iterator[Item]:

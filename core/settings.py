@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 
 class Record(BaseModel):
@@ -26,9 +26,27 @@ class OscillatorSettings(Record):
 
     kind: Literal["oscillator"] = "oscillator"
     mu: float = Field(default=50, ge=1, le=100)
-    activation: float = Field(default=20, ge=0.1, le=200)  # A
-    nodes: Literal[2, 4, 5, 10] = 5  # ADC samples in one activation period
+    activation: float = Field(default=100, ge=0.1, le=200)  # A. At 100, it stays locked up to 5% off tune.
+    nodes: int = Field(default=5, ge=2, le=10)  # ADC samples in one activation period
     span: float = Field(default=0.1, gt=0, le=1)  # the audio amplitude that fills the feature range
+
+
+class CircuitSettings(Record):
+    """A real oscillator, and how to read its captures."""
+
+    kind: Literal["circuit"] = "circuit"
+    nodes: int = Field(default=5, ge=2, le=10)
+    volts: tuple[float, float] = (0, 3.3)  # What becomes code 0, and code 4096.
+    channel: str = ""  # The state's, by name or number. It may be left out where there is no choice.
+    activation_channel: str = ""
+    file_rate_hz: float | None = Field(default=None, gt=0)  # For files that give none.
+
+    @field_validator("volts")
+    @classmethod
+    def _rising(cls, volts: tuple[float, float]) -> tuple[float, float]:
+        if volts[0] >= volts[1]:
+            raise ValueError("give the lower end first")
+        return volts
 
 
 class MelSettings(Record):
@@ -46,7 +64,7 @@ class RawSettings(Record):
 
 
 ReservoirSettings = Annotated[
-    BankSettings | OscillatorSettings | MelSettings | RawSettings, Field(discriminator="kind")
+    BankSettings | OscillatorSettings | CircuitSettings | MelSettings | RawSettings, Field(discriminator="kind")
 ]
 
 
@@ -57,3 +75,22 @@ class Windowing(Record):
     decision_frames: int = Field(ge=1, le=2000)
     # "loudest": the sound is somewhere inside the clip. "mean": it lasts.
     pooling: Literal["loudest", "mean"]
+
+
+class Detection(Record):
+    """How a stream's decisions become events. Counts are of decisions."""
+
+    # "peak": as a word passes the window's middle. "onset": soon after the level rises.
+    # "threshold": at any time, for a model that knows what nothing sounds like.
+    trigger: Literal["peak", "onset", "threshold"]
+    threshold: int = Field(ge=1, le=256)  # The mean probability needed, of 256.
+    smoothing: int = Field(ge=1, le=32)
+    hold_off: int = Field(ge=1, le=200)
+    nothing: int | None = Field(default=None, ge=0)  # The class that raises no event.
+
+
+def uncalibrated_detection(windowing: Windowing) -> Detection:
+    """For a model trained without background sound."""
+    if windowing.pooling == "loudest":
+        return Detection(trigger="peak", threshold=154, smoothing=3, hold_off=4)
+    return Detection(trigger="onset", threshold=141, smoothing=6, hold_off=12)

@@ -1,14 +1,15 @@
 """A data set in memory."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from hopfkit.core.arrays import Int16
+from hopfkit.core.arrays import Int16, Int64
 from hopfkit.core.errors import InputError
 from hopfkit.data.audio import read_clips
-from hopfkit.data.dataset import Clip, find_clips, split_name
+from hopfkit.data.clip import Clip, split_name
+from hopfkit.data.dataset import SOUND_SUFFIXES, find_clips
 from hopfkit.data.splits import clip_key, with_splits
 
 
@@ -21,6 +22,7 @@ class Corpus:
     sounds: list[Int16]
     keys: list[str]
     made_splits: bool = False
+    baseline: Int64 | None = None  # For captures: the codes that their samples are measured from.
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -32,25 +34,58 @@ class Corpus:
     def where(self, keep: Callable[[Clip], bool]) -> Self:
         kept = [index for index, clip in enumerate(self.clips) if keep(clip)]
         clips, sounds = [self.clips[i] for i in kept], [self.sounds[i] for i in kept]
-        return type(self)(self.root, clips, sounds, [self.keys[i] for i in kept], self.made_splits)
+        return replace(self, clips=clips, sounds=sounds, keys=[self.keys[i] for i in kept])
 
     def split(self, name: str) -> Self:
         return self.where(lambda clip: clip.split == name)
 
 
+@dataclass(frozen=True)
+class Source:
+    """How files become samples. This one reads sound."""
+
+    rate_hz: int
+
+    @property
+    def suffixes(self) -> Collection[str]:
+        return SOUND_SUFFIXES
+
+    def read(self, paths: Sequence[Path]) -> tuple[list[Int16], Int64 | None]:
+        """Each file's samples, and any baseline."""
+        return read_clips(paths, self.rate_hz), None
+
+
+def _sounds(clips: list[Clip], source: Source) -> tuple[list[Int16], Int64 | None]:
+    paths = list(dict.fromkeys(clip.path for clip in clips))
+    contents, baseline = source.read(paths)
+    files, sounds = dict(zip(paths, contents, strict=True)), []
+    for clip in clips:
+        sound = files[clip.path]
+        if clip.span_s:
+            sound = sound[int(clip.span_s[0] * source.rate_hz) : int(clip.span_s[1] * source.rate_hz) + 1].copy()
+            if not len(sound):
+                raise InputError(f"{clip.path} ends before its label at {clip.span_s[0]:g} s. Export the labels again.")
+        sounds.append(sound)
+    return sounds, baseline
+
+
 def load_corpus(
-    root: Path, rate_hz: int, split: str | None = None, earlier_splits: Mapping[str, str] | None = None
+    root: Path,
+    source: Source,
+    split: str | None = None,
+    earlier_splits: Mapping[str, str] | None = None,
+    loose_label: str = "",
 ) -> Corpus:
     """Read a data set, or one split of it. Every clip comes back with a split."""
-    clips, wanted = find_clips(root), split and split_name(split)
+    clips, wanted = find_clips(root, source.suffixes, loose_label), split and split_name(split)
     made_splits = not clips[0].split
     if wanted and not made_splits:
         clips = [clip for clip in clips if clip.split == wanted]
-    sounds = read_clips([clip.path for clip in clips], rate_hz)
+    sounds, baseline = _sounds(clips, source) if clips else ([], None)
     keys = [clip_key(sound) for sound in sounds]
     if made_splits:
         clips = with_splits(clips, keys, earlier_splits or {})
-    corpus = Corpus(root, clips, sounds, keys, made_splits)
+    corpus = Corpus(root, clips, sounds, keys, made_splits, baseline)
     if wanted and not (corpus := corpus.split(wanted)):
         raise InputError(f"{root} has no clips in its {wanted} split. Name another split, or none.")
     return corpus

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hopfkit.core.arrays import Int16
-from hopfkit.core.progress import note
-from hopfkit.data.dataset import Clip
+from hopfkit.data.clip import Clip
 
 HELD_OUT_SHARE = 0.15
 
@@ -66,8 +65,8 @@ def with_splits(clips: Sequence[Clip], keys: Sequence[str], earlier: Mapping[str
     return _hold_out(_hold_out(everything, keys, "test"), keys, "validation")
 
 
-def note_overlaps(clips: Sequence[Clip], keys: Sequence[str]) -> list[str]:
-    """Say, and return, why held-out scores on these splits may be optimistic."""
+def overlaps(clips: Sequence[Clip], keys: Sequence[str]) -> list[str]:
+    """Why held-out scores on these splits may be optimistic."""
     notes = []
     for what, names in (("groups", [clip.group for clip in clips]), ("identical sounds", keys)):
         splits = defaultdict(set)
@@ -75,6 +74,4 @@ def note_overlaps(clips: Sequence[Clip], keys: Sequence[str]) -> list[str]:
             splits[name].add(clip.split)
         if shared := sum(len(found) > 1 for name, found in splits.items() if name):
             notes.append(f"{shared} {what} are in more than one split, so held-out scores are optimistic.")
-    for text in notes:
-        note(f"Note: {text}")
     return notes

@@ -3,9 +3,9 @@
 import tomllib
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from hopfkit.core.errors import InputError, first_fault
 from hopfkit.core.settings import Record
@@ -24,6 +24,17 @@ class Flash(Record):
     data_lines: int = Field(ge=0)
 
 
+class Currents(Record):
+    """Typical supply currents at the working clock, in microamperes."""
+
+    volts: float = Field(gt=0)
+    run: float = Field(ge=0)
+    sleep: float = Field(ge=0)
+    peripherals: float = Field(ge=0)  # The clocks of those that every build uses.
+    adc: float = Field(ge=0)
+    source: str
+
+
 class Board(Record):
     """docs/boards.md explains each field."""
 
@@ -35,12 +46,28 @@ class Board(Record):
     clock_mhz: int = Field(ge=4, le=168)
     apb1_divider: Literal[1, 2, 4]
     voltage_scale: int = Field(ge=1, le=3)
-    hse_mhz: int = Field(default=8, ge=4, le=26, multiple_of=2)
+    hse_mhz: int = Field(default=8, ge=4, le=26)
     hse_bypass: bool = False
     led: Pin
     button: Pin
     button_pressed: Literal[0, 1]
+    adc_pin: Pin
+    adc_channel: int = Field(ge=0, le=15)
+    has_dac: bool
+    i2s_own_divider: bool = False
+    pdm_microphone: bool = False
+    openocd: str = Field(pattern=r"^[\w/-]+\.cfg$")
+    device_id: int = Field(ge=0, le=0xFFF)
     flash: Flash
+    currents: Currents | None = None
+
+    @model_validator(mode="after")
+    def _check_clock(self) -> Self:
+        # Sample rates must divide the clock exactly, and the PLL must be in range.
+        clocks = (4,) if self.family == "l4" else (*range(48, 101, 4), *range(104, 169, 8))
+        if self.clock_mhz not in clocks or self.clock_mhz > 50 * self.apb1_divider:
+            raise ValueError(f"clock_mhz must be one of {clocks}, and at most 50 times apb1_divider")
+        return self
 
     @property
     def clock_hz(self) -> int:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hopfkit.core.arrays import Int16
+from hopfkit.core.arrays import Int16, Int64
 from hopfkit.core.errors import CheckError
 from hopfkit.device.protocol import MAX_PAYLOAD, Message, Reply, Request, Target
 
@@ -36,18 +36,20 @@ def sample_messages(samples: Int16) -> Iterator[Message]:
     return (Message(Request.SAMPLES, data[at : at + MAX_PAYLOAD]) for at in range(0, len(data), MAX_PAYLOAD))
 
 
-def _requests(clips: Iterable[Int16]) -> Iterator[Message]:
+def _requests(clips: Iterable[Int16], baseline: Int64 | None) -> Iterator[Message]:
     for samples in clips:
+        if baseline is not None:  # A board has calibrated itself to its own circuit.
+            yield Message(Request.CALIBRATE, baseline.astype("<i2").tobytes())
         yield Message(Request.CLIP_BEGIN, struct.pack("<I", len(samples)))
         yield from sample_messages(samples)
         yield Message(Request.CLIP_END)
 
 
-def score_clips(target: Target, clips: Iterable[Int16]) -> Iterator[Answer]:
-    """An answer for each clip."""
+def score_clips(target: Target, clips: Iterable[Int16], baseline: Int64 | None) -> Iterator[Answer]:
+    """An answer for each clip. `baseline` is that of the circuit that the clips come from, if they do."""
     order = (Reply.FEATURES, Reply.DECISION, Reply.CLIP_SCORES, Reply.WINDOW_FEATURES, Reply.WINDOW_SCORES)
     parts: dict[int, bytearray] = defaultdict(bytearray)
-    for reply in target.exchange(_requests(clips)):
+    for reply in target.exchange(_requests(clips, baseline)):
         if reply.type == Reply.DONE and any(reply.payload):
             raise CheckError("The firmware refused part of a clip. Export and flash it again.")
         parts[reply.type] += reply.payload

@@ -22,6 +22,8 @@ class Request(IntEnum):
     CLIP_BEGIN = 2
     SAMPLES = 3
     CLIP_END = 4
+    RECORD = 5
+    CALIBRATE = 6
 
 
 class Reply(IntEnum):
@@ -36,6 +38,11 @@ class Reply(IntEnum):
     WINDOW_FEATURES = 70
     WINDOW_SCORES = 71
     COST = 72
+    LABELS = 73
+    EVENT = 74
+    LEVELS = 75
+    AUDIO = 76
+    BASELINE = 77
 
 
 class Status(IntEnum):

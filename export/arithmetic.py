@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from hopfkit.core.arrays import Array
+from hopfkit.core.errors import InputError
 from hopfkit.core.nodes import Node, Tensor, UnsupportedError, require
 from hopfkit.core.oracle import Oracle
 from hopfkit.core.tflite import enum_names, schema, write_nodes
@@ -72,10 +73,8 @@ def tabulate(node: Node, *operands: Array) -> Array:
         tensor.data = values
     output = node.output.shaped(len(operands[0]))
     try:
-        return Oracle(write_nodes([Node(node.kind, inputs, output, node.options)], inputs[0], output))(
-            operands[0]
-        )
-    except RuntimeError:
+        return Oracle(write_nodes([Node(node.kind, inputs, output, node.options)], inputs[0], output))(operands[0])
+    except (InputError, RuntimeError):
         raise UnsupportedError("the tflite-micro interpreter rejects its quantisation") from None
 
 

@@ -138,3 +138,9 @@ def write_library(unit: Unit, folder: Path, template: str, origin: str, **values
     folder.mkdir(exist_ok=True)
     for name, text in files.items():
         (folder / name).write_text(banner + text)
+
+
+def write_project_files(name: str, folder: Path) -> None:
+    """Let CMake and PlatformIO take a library's folder as it is."""
+    for project_file in ("CMakeLists.txt", "library.json"):
+        (folder / project_file).write_text(render(f"{project_file}.j2", name=name))

@@ -11,7 +11,8 @@ from hopfkit.export.kernels.nodes import nodes_routine
 from hopfkit.export.unit import Unit
 from hopfkit.reservoir import bank
 from hopfkit.reservoir.base import Reservoir
-from hopfkit.reservoir.nodes import ADC_MAX
+from hopfkit.reservoir.circuit import Circuit
+from hopfkit.reservoir.nodes import ADC_MAX, NodeReservoir
 from hopfkit.reservoir.oscillator import Oscillator
 
 
@@ -32,14 +33,12 @@ def _bank(unit: Unit, reservoir: bank.Bank) -> dict[str, Any]:
         "bank": bank,
         "tiers": reservoir.tiers.tolist(),
         "rest": unit.table("rest", rest.astype(np.uint32)),
-        "tables": unit.table(
-            "tables", np.append(nonlinear, _words(tables["feature"], "i1")).astype(np.uint32)
-        ),
+        "tables": unit.table("tables", np.append(nonlinear, _words(tables["feature"], "i1")).astype(np.uint32)),
         "routine": unit.routine("hop", bank_routine(reservoir.tiers.tolist()), parameters),
     }
 
 
-def _oscillator(unit: Unit, reservoir: Oscillator) -> dict[str, Any]:
+def _oscillator(unit: Unit, reservoir: NodeReservoir) -> dict[str, Any]:
     return {
         "path": "nodes",
         "adc_max": ADC_MAX,
@@ -53,8 +52,6 @@ def feature_path(unit: Unit, reservoir: Reservoir) -> dict[str, Any]:
     unit.scope = "reservoir"
     if isinstance(reservoir, bank.Bank):
         return _bank(unit, reservoir)
-    if isinstance(reservoir, Oscillator):
+    if isinstance(reservoir, Oscillator | Circuit):
         return _oscillator(unit, reservoir)
-    raise InputError(
-        "`mel` and `none` are baselines for the host. Train with --reservoir bank or oscillator."
-    )
+    raise InputError("`mel` and `none` are baselines for the host. Train with --reservoir bank or oscillator.")

@@ -5,29 +5,12 @@ from pathlib import Path
 
 from hopfkit.core.model import Model
 from hopfkit.device import protocol
-from hopfkit.device.board import Board, pin_number
+from hopfkit.device.board import Board
+from hopfkit.device.inputs import Input
+from hopfkit.export.configuration import firmware_constants
 from hopfkit.export.toolchain import FLAGS, library_sources, run_tool
 from hopfkit.export.unit import render
-from hopfkit.reservoir.nodes import ADC_MAX
-
-
-def _constants(model: Model, board: Board) -> dict[str, int]:
-    numbered = (protocol.Request, protocol.Reply, protocol.Status, protocol.Start)
-    return {
-        "CLOCK_HZ": board.clock_hz,
-        "TIMER_HZ": board.timer_hz,
-        "APB1_DIVIDER": board.apb1_divider,
-        "VOLTAGE_SCALE": board.voltage_scale,
-        "WAIT_STATES": board.flash.wait_states,
-        "HSE_MHZ": board.hse_mhz,
-        "HSE_BYPASS": int(board.hse_bypass),
-        "LED_PIN": pin_number(board.led),
-        "BUTTON_PIN": pin_number(board.button),
-        "BUTTON_PRESSED": board.button_pressed,
-        "SAMPLE_MASK": ADC_MAX if model.spec.reservoir.kind == "oscillator" else -1,
-        "BAUD": protocol.BAUD,
-        **{f"{kind.__name__.upper()}_{member.name}": member.value for kind in numbered for member in kind},
-    }
+from hopfkit.reservoir.kinds import make_reservoir
 
 
 def _copy_sources(family: str, target: Path) -> list[str]:
@@ -39,18 +22,17 @@ def _copy_sources(family: str, target: Path) -> list[str]:
     return sorted(f"src/{path.relative_to(root)}" for path in paths if path.suffix == ".c")
 
 
-def build_firmware(model: Model, name: str, board: Board, folder: Path) -> None:
+def build_firmware(model: Model, name: str, board: Board, source: Input, folder: Path) -> None:
     """Write src/ beside the lib/ that is already in `folder`, and build firmware.elf, .bin and .hex."""
-    sources = _copy_sources(board.family, folder / "src") + [
-        f"lib/{f}" for f in library_sources(folder / "lib")
-    ]
-    identity = f"{protocol.VERSION} {model.digest[:16]} {board.name}"
+    sources = _copy_sources(board.family, folder / "src") + [f"lib/{f}" for f in library_sources(folder / "lib")]
+    rate_hz = make_reservoir(model.spec.reservoir, model.spec.tables).rate_hz
+    identity = f"{protocol.VERSION} {model.digest[:16]} {board.name} {source.name.lower()} {rate_hz}"
     config = render(
-        "config.h.j2", name=name, board=board, identity=identity, constants=_constants(model, board)
+        "config.h.j2", name=name, board=board, identity=identity, constants=firmware_constants(board, source, rate_hz)
     )
     (folder / "src/config.h").write_text(config)
     linking = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-Tsrc/firmware.ld"]
-    kept = f"-Wl,-u,{name}_init,-u,{name}_push"  # They are measured by name.
+    kept = f"-Wl,-u,{name}_init,-u,{name}_push,-u,{name}_listen"  # They are measured by name.
     run_tool("gcc", [*FLAGS, *linking, kept, *sources, "-lc", "-lgcc", "-o", "firmware.elf"], folder)
     for suffix, layout in (("bin", "binary"), ("hex", "ihex")):
         run_tool("objcopy", ["-O", layout, "firmware.elf", f"firmware.{suffix}"], folder)

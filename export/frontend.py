@@ -49,9 +49,7 @@ def load_graph(network: bytes) -> Graph:
         nodes = fold_dilations(needed_nodes(nodes, result))
         settle_open_rows(nodes)
     except MALFORMED:
-        raise UnsupportedError(
-            "it is damaged: an operator has impossible operands. Convert it again"
-        ) from None
+        raise UnsupportedError("it is damaged: an operator has impossible operands. Convert it again") from None
     _check_kinds(nodes)
     graph = Graph([_operator(number, node) for number, node in enumerate(nodes)], source, result)
     _check_flow(graph)

@@ -13,6 +13,7 @@ from hopfkit.export.passes.memory import aligned
 from hopfkit.export.passes.streaming import History, Stream, split_stream
 from hopfkit.export.unit import Unit
 from hopfkit.reservoir.base import Reservoir
+from hopfkit.reservoir.gate import Gate
 from hopfkit.reservoir.kinds import make_reservoir
 
 
@@ -28,9 +29,7 @@ def _front(history: History) -> str:
 
 def _forget(history: History) -> list[str]:
     start = history.offset
-    return [f"hk_copy(history + {start}, history + {start + history.new}, {history.kept});"] * (
-        history.kept > 0
-    )
+    return [f"hk_copy(history + {start}, history + {start + history.new}, {history.kept});"] * (history.kept > 0)
 
 
 def _stages(unit: Unit, stream: Stream) -> tuple[dict[int, list[str]], int]:
@@ -65,9 +64,7 @@ def write_model_library(model: Model, name: str, folder: Path) -> None:
         stream = split_stream(graph, reservoir.channels, spec.windowing.decision_frames)
         stages, scratch_bytes = _stages(unit, stream)
         first, last = stream.histories[0], stream.histories[-1]
-        head = emit_program(
-            unit, "head", stream.head, {stream.head.input: _front(last), graph.output: "scores"}
-        )
+        head = emit_program(unit, "head", stream.head, {stream.head.input: _front(last), graph.output: "scores"})
     except UnsupportedError as error:
         raise InputError(f"The model's readout cannot be compiled: {error}.") from None
     write_library(
@@ -78,6 +75,7 @@ def write_model_library(model: Model, name: str, folder: Path) -> None:
         spec=spec,
         reservoir=reservoir,
         front=front,
+        reservoir_gate=Gate.of(reservoir, spec.windowing),
         whole=whole.calls,
         frame=_tail(first, 1),
         stages=stages,

@@ -22,9 +22,7 @@ def find_tool(name: str) -> str:
 
 def run_tool(name: str, arguments: Sequence[str | Path], folder: Path) -> None:
     """Run a program in `folder`, which keeps the machine's paths out of what it makes."""
-    done = subprocess.run(
-        [find_tool(name), *arguments], cwd=folder, capture_output=True, text=True, check=False
-    )
+    done = subprocess.run([find_tool(name), *arguments], cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         detail = "\n".join(done.stderr.splitlines()[:12])
         raise ToolError(f"arm-none-eabi-{name} failed:\n{detail}\nIf it is incomplete, run:\n  {INSTALL}")

@@ -70,9 +70,7 @@ class Table:
     def rows(self) -> list[str]:
         flat = self.values.ravel().tolist()
         wide = self.values.itemsize == 4
-        cells = (
-            [f"0x{value:08x}" for value in flat] if self.values.dtype == "uint32" else list(map(str, flat))
-        )
+        cells = [f"0x{value:08x}" for value in flat] if self.values.dtype == "uint32" else list(map(str, flat))
         across = 8 if wide else 16
         return [", ".join(cells[start : start + across]) for start in range(0, len(cells), across)]
 

@@ -88,9 +88,7 @@ class Sliding(Operator):
         if window.batches > 1 or window.rows.padded:
             return None
         row = window.columns.size * window.channels
-        return Reach(
-            window.rows.stride * row, window.rows.span() * row, self.output.size // window.rows.outputs
-        )
+        return Reach(window.rows.stride * row, window.rows.span() * row, self.output.size // window.rows.outputs)
 
     def over(self, columns: int) -> Self:
         name = "columns" if self.window.rows.trivial else "rows"

@@ -37,11 +37,11 @@ void fw_clip_add(int16_t *samples, unsigned count) {
 
 /* The emulator's profile starts at the model's function, and ends on the return into this one. */
 __attribute__((noipa)) uint32_t fw_time_decision(int8_t *scores) {
-    fw_mask_interrupts();
+    fw_hold_interrupts(1);
     const uint32_t start = CORE_DWT_CYCCNT;
     fw_model(classify)(model, first_window, scores);
     const uint32_t cycles = CORE_DWT_CYCCNT - start;
-    fw_unmask_interrupts();
+    fw_hold_interrupts(0);
     return cycles;
 }
 

@@ -39,11 +39,12 @@ void fw_port_start(uint8_t *serial_ring, unsigned size) {
     TIM5_ARR = 0xFFFFFFFF;
     TIM5_EGR = TIM5_EGR_UG;
     TIM5_CR1 = TIM5_CR1_CEN;
+    CORE_SHPR3 = FW_PRIORITY << 24;
     CORE_SYST_RVR = FW_CLOCK_HZ / WAKE_HZ - 1;
     CORE_SYST_CSR = 7; /* On, interrupting, from the core's clock. */
 
-    fw_pin_set_up(FW_LED_PIN, FW_OUTPUT, 0, FW_FLOATING);
-    fw_pin_set_up(FW_BUTTON_PIN, FW_INPUT, 0, FW_FLOATING);
+    fw_pin_set_up(FW_LED_PIN, FW_DIGITAL_OUT, 0, FW_FLOATING);
+    fw_pin_set_up(FW_BUTTON_PIN, FW_DIGITAL_IN, 0, FW_FLOATING);
     fw_pin_set_up(FW_PIN('A', 2), FW_ALTERNATE, UART_FUNCTION, FW_FLOATING);
     fw_pin_set_up(FW_PIN('A', 3), FW_ALTERNATE, UART_FUNCTION, FW_PULL_UP);
     fw_dma_start(DMA_SERIAL_IN, FW_DMA_CIRCULAR, &SERIAL_IN, serial_ring, size);

@@ -12,7 +12,7 @@
 
 /* Pins are numbered 16 * port + pin, with port A as 0. */
 #define FW_PIN(port, number) (16 * ((port) - 'A') + (number))
-typedef enum { FW_INPUT, FW_OUTPUT, FW_ALTERNATE, FW_ANALOGUE } fw_pin_mode;
+typedef enum { FW_DIGITAL_IN, FW_DIGITAL_OUT, FW_ALTERNATE, FW_ANALOGUE } fw_pin_mode;
 typedef enum { FW_FLOATING, FW_PULL_UP, FW_PULL_DOWN } fw_pin_pull;
 
 typedef struct {
@@ -22,13 +22,15 @@ enum { FW_DMA_OUT = 1, FW_DMA_CIRCULAR = 2, FW_DMA_HALFWORDS = 4, FW_DMA_WORDS =
 
 /* Of the family. */
 void fw_clock_start(void);
+void fw_clock_tend(void);
 bool fw_take_watchdog_flag(void);
 void fw_uart_start(void);
 void fw_uart_irq(void);
 void fw_dma_start(fw_dma dma, unsigned mode, volatile uint32_t *peripheral, const volatile void *memory, unsigned count);
-void fw_dma_stop(fw_dma dma);
 void fw_dma_acknowledge(fw_dma dma);
 unsigned fw_dma_remaining(fw_dma dma);
+void fw_adc_start(void); /* It then converts FW_ADC_CHANNEL on each of TIM2's updates. */
+void fw_microphone_start(volatile void *ring, unsigned bytes);
 
 /* Shared. */
 void fw_port_start(uint8_t *serial_ring, unsigned size);

@@ -18,7 +18,6 @@
 #define TIM2_CR1_CEN FIELD(0, 1)
 #define TIM2_CR2 REG(0x40000004)
 #define TIM2_CR2_MMS FIELD(4, 3)
-#define TIM2_CNT REG(0x40000024)
 #define TIM2_ARR REG(0x4000002C)
 
 #define TIM3_CR1 REG(0x40000400)
@@ -30,7 +29,6 @@
 #define TIM3_CCMR1_Output_OC1M FIELD(4, 3)
 #define TIM3_CCER REG(0x40000420)
 #define TIM3_CCER_CC1E FIELD(0, 1)
-#define TIM3_CNT REG(0x40000424)
 #define TIM3_ARR REG(0x4000042C)
 #define TIM3_CCR1 REG(0x40000434)
 
@@ -53,7 +51,9 @@
 #define CORE_SYST_CSR CORE(0xE000E010)
 #define CORE_SYST_RVR CORE(0xE000E014)
 #define CORE_NVIC_ISER(irq) CORE(0xE000E100 + (irq) / 32 * 4)
+#define CORE_NVIC_IPR(irq) CORE(0xE000E400 + (irq) / 4 * 4)
 #define CORE_AIRCR CORE(0xE000ED0C)
+#define CORE_SHPR3 CORE(0xE000ED20)
 #define CORE_CFSR CORE(0xE000ED28)
 #define CORE_CPACR CORE(0xE000ED88)
 #define CORE_MPU_CTRL CORE(0xE000ED94)
@@ -62,9 +62,14 @@
 #define CORE_MPU_RASR CORE(0xE000EDA0)
 #define CORE_DEMCR CORE(0xE000EDFC)
 
-static inline void fw_enable_irq(unsigned irq) { CORE_NVIC_ISER(irq) = 1u << irq % 32; }
-static inline void fw_mask_interrupts(void) { __asm__ volatile("cpsid i" : : : "memory"); }
-static inline void fw_unmask_interrupts(void) { __asm__ volatile("cpsie i" : : : "memory"); }
+/* Every interrupt has this one priority, below that of faults. */
+#define FW_PRIORITY 0x80u
+
+static inline void fw_enable_irq(unsigned irq) {
+    CORE_NVIC_IPR(irq) |= FW_PRIORITY << irq % 4 * 8;
+    CORE_NVIC_ISER(irq) = 1u << irq % 32;
+}
+static inline void fw_hold_interrupts(int held) { __asm__ volatile("msr basepri, %0" : : "r"(held ? FW_PRIORITY : 0) : "memory"); }
 static inline void fw_barrier(void) { __asm__ volatile("dsb\n\tisb" : : : "memory"); }
 
 /* Starts peripherals' clocks. The read gives them the cycles that they need before first use. */

@@ -1,6 +1,7 @@
 /* Vectors, reset, the stack's guard and the fault handler. */
 #include "startup.h"
 
+#include "input.h"
 #include "port.h"
 
 #include FW_FAMILY_HEADER
@@ -72,4 +73,6 @@ __attribute__((section(".vectors"), used)) static void (*const vectors[INTERRUPT
     fw_reset, on_fault, on_fault, on_fault, on_fault, on_fault,
     [EXCEPTION(15)] = on_tick,
     [INTERRUPT(IRQ_USART2)] = fw_uart_irq,
+    [INTERRUPT(ADC_IRQ)] = fw_input_irq,
+    [INTERRUPT(MICROPHONE_IRQ)] = fw_input_irq,
 };

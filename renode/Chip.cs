@@ -34,7 +34,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         public uint ReadDoubleWord(long offset)
         {
             var address = Checked(offset);
-            return address == Tim5 + TimerCount ? (uint)(Now * TimerHz / (this[Tim5 + TimerPrescaler] + 1)) : Read(address);
+            return address == Tim5 + TimerCount ? (uint)(Now * TimerHz / (this[Tim5 + TimerPrescaler] + 1) + 0.5) : Read(address);
         }
 
         public void WriteDoubleWord(long offset, uint value)
@@ -84,6 +84,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         protected abstract double TimerHz { get; }
 
         protected double Now => machine.LocalTimeSource.ElapsedVirtualTime.TotalSeconds;
+        protected const uint DacControl = 0x40007400, DacData = 0x40007408, Tim3Compare = Tim3 + 0x34;
         protected const uint Tim2 = 0x40000000, Tim3 = 0x40000400, Tim5 = 0x40000C00, WatchdogKey = 0x40003000;
         protected const uint TimerCount = 0x24, TimerPrescaler = 0x28, TimerReload = 0x2C;
         protected const uint Alternate = 2, Analogue = 3;
@@ -108,6 +109,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
                 machine.RequestReset();
             }
             TickSerial();
+            TickSound();
         }
 
         private const uint TickHz = 500;

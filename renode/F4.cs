@@ -27,8 +27,22 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
 
         protected override Dictionary<int, (uint, bool)> Routes { get; } = new Dictionary<int, (uint, bool)>
         {
-            [154] = (Usart + 4, false), [164] = (Usart + 4, true),
+            [154] = (Usart + 4, false), [164] = (Usart + 4, true), [200] = (Adc + 0x4C, false), [130] = (Spi2 + 0xC, false),
+            [125] = (0, true),
         };
+
+        protected override uint AdcData => Adc + 0x4C;
+        protected override uint MicrophoneData => Spi2 + 0xC;
+        // On, with continuous DMA, converting one channel at each rising edge of TIM2's trigger.
+        protected override int? AdcChannel => this[Adc + 8] == 0x16000301 ? (int)this[Adc + 0x34] : (int?)null;
+
+        protected override double MicrophoneBytesPerSecond(bool pdm)
+        {
+            var pins = pdm ? PinIs('B', 10, Alternate, 5) && PinIs('C', 3, Alternate, 5) : new[] { 12, 13, 15 }.All(pin => PinIs('B', pin, Alternate, 5));
+            if(!pins || !On(Rcc, 26) || this[Spi2 + 4] != 1 || this[Spi2 + 0x1C] != (pdm ? 0xF28 : 0xF03)) return 0;
+            var divider = Bits(Rcc + 0x84, 0, 6) > 0 ? Bits(Rcc + 0x84, 0, 6) : Bits(Rcc + 4, 0, 6);
+            return PllSourceHz / divider * Bits(Rcc + 0x84, 6, 9) / Bits(Rcc + 0x84, 28, 3) / (2 * Bits(Spi2 + 0x20, 0, 8) + Bits(Spi2 + 0x20, 8)) / 8;
+        }
 
         protected override uint ResetValue(uint address) => address == Rcc ? 0x83u : address == Rcc + 4 ? 0x24003010u : 0;
 
@@ -40,7 +54,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
             if(address == Rcc + 8) return value & ~0xCu | (value & 3) << 2;
             if(address == Rcc + 0x74) return watchdogBit ? 1u << 29 : 0;
             if(address == Usart + 4) nvic.OnGPIO(SerialIrq, false);
-            return Stream(address - 4) is int lane ? Remaining(lane) : value;
+            return StreamAt(address - 4) is int lane ? Remaining(lane) : value;
         }
 
         protected override void Written(uint address, uint value)
@@ -55,7 +69,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
                     if(Bits(address, n % 2 * 6 + n / 2 * 16 + 4, 2) == 3) AcknowledgeTransfer(first + n);
                 }
             }
-            if(!(Stream(address) is int lane)) return;
+            if(!(StreamAt(address) is int lane)) return;
             StopTransfer(lane);
             if(!On(address, 0)) return;
             Require(On(address, 10) && Bits(address, 11, 2) == Bits(address, 13, 2), "a DMA stream's sizes differ");
@@ -68,7 +82,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         }
 
         // Controller * 10 + stream, if this is a stream's control register.
-        private static int? Stream(uint address)
+        private static int? StreamAt(uint address)
         {
             var offset = (address & ~0x400u) - (Dma1 + 0x10);
             return offset < 8 * 0x18 && offset % 0x18 == 0 ? ((address & 0x400) == 0 ? 10 : 20) + (int)offset / 0x18 : (int?)null;

@@ -9,7 +9,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
             cpu.SetHookAtBlockEnd((start, executed) =>
             {
                 if(start == entry && calls > 0) inside = true;
-                if(!inside || executed == 0) return;
+                if(!inside || executed == 0 || blocks.Count >= MaxEntries) return;
                 if(start >= callerStart && start < callerEnd)
                 {
                     inside = false;
@@ -23,6 +23,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
 
         private void SaveProfile() => File.WriteAllBytes("blocks.bin", blocks.SelectMany(BitConverter.GetBytes).ToArray());
 
+        private const int MaxEntries = 1 << 25; // In case the function never returns.
         private readonly List<uint> blocks = new List<uint>();
     }
 }

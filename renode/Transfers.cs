@@ -13,7 +13,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         // `route` numbers the controller, lane and request, which must be the ones wired to the peripheral.
         protected void StartTransfer(int route, bool outward, Transfer transfer)
         {
-            var wired = Routes.TryGetValue(route, out var use) && use == (transfer.Peripheral, outward);
+            var wired = Routes.TryGetValue(route, out var use) && use.Item2 == outward && (use.Item1 == transfer.Peripheral || use.Item1 == 0);
             Require(wired, $"DMA route {route} does not serve {transfer.Peripheral:x8} in that direction");
             Require(!transfers.TryGetValue(route / 10, out var old) || !old.Flagged, "a DMA stream started with old flags set");
             transfers[route / 10] = transfer;
@@ -58,6 +58,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         }
 
         // Controller * 100 + lane * 10 + request, to the register and whether data flows out to it.
+        // A timer's request can serve any register, shown as 0.
         protected abstract Dictionary<int, (uint, bool)> Routes { get; }
 
         private void ResetTransfers() => transfers.Clear();

@@ -19,6 +19,7 @@ STACK_BYTES = 1 << 14
 PAGE = 1 << 12
 PAINT = b"\xa5"
 RETURN_ADDRESS = FLASH_BASE - PAGE
+IDLE_FUNCTION = RETURN_ADDRESS + 8 | 1  # A pointer to a function that only returns.
 ARGUMENTS = (
     arm_const.UC_ARM_REG_R0,
     arm_const.UC_ARM_REG_R1,
@@ -44,15 +45,19 @@ class Bench:
         self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         self.cpu.ctl_set_cpu_model(arm_const.UC_CPU_ARM_CORTEX_M4)
         flash_end = FLASH_BASE + (len(image.flash) // PAGE + 1) * PAGE
-        self.cpu.mem_map(
-            RETURN_ADDRESS, flash_end - RETURN_ADDRESS, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
-        )
+        self.cpu.mem_map(RETURN_ADDRESS, flash_end - RETURN_ADDRESS, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self.cpu.mem_map(RAM_BASE, RAM_BYTES)
         self.cpu.mem_write(FLASH_BASE, image.flash)
+        self.cpu.mem_write(IDLE_FUNCTION - 1, b"\x70\x47")
         self.cpu.mem_write(RAM_BASE, PAINT * STACK_BYTES)
         self.free = RAM_BASE + STACK_BYTES
         record = self.trace.append
-        self.cpu.hook_add(unicorn.UC_HOOK_BLOCK, lambda _cpu, address, size, _: record((address, size)))
+        self.cpu.hook_add(
+            unicorn.UC_HOOK_BLOCK,
+            lambda _cpu, address, size, _: record((address, size)),
+            begin=FLASH_BASE,
+            end=flash_end,
+        )
         if flash:
 
             def on_read(_cpu: object, _access: int, address: int, *_: object) -> None:
@@ -78,18 +83,14 @@ class Bench:
         try:
             self.cpu.emu_start(self.image.symbols[function].address | 1, RETURN_ADDRESS)
         except unicorn.UcError as error:
-            raise CheckError(
-                f"{function} faulted in {self.image.function_at(self.trace[-1][0])}: {error}"
-            ) from None
+            raise CheckError(f"{function} faulted in {self.image.function_at(self.trace[-1][0])}: {error}") from None
         return int(self.cpu.reg_read(arm_const.UC_ARM_REG_R0))
 
     def _flash_events(self, line_bytes: int) -> Iterator[tuple[int, int]]:
         @cache
         def fetches(before: Block, block: Block) -> list[tuple[int, int]]:
             lines = [(step.address + step.size - 1) // line_bytes for step in self.listing.steps(block)]
-            runs = groupby(
-                zip(lines, self.listing.cycles(before, block), strict=True), key=lambda pair: pair[0]
-            )
+            runs = groupby(zip(lines, self.listing.cycles(before, block), strict=True), key=lambda pair: pair[0])
             return [(line * line_bytes, sum(cycles for _, cycles in run)) for line, run in runs]
 
         before = CALL

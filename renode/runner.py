@@ -15,6 +15,7 @@ import numpy as np
 from hopfkit.core.arrays import Array
 from hopfkit.core.errors import CheckError, ToolError
 from hopfkit.device.board import Board
+from hopfkit.device.inputs import BLOCK_HZ, Input, raw_block_bytes
 from hopfkit.device.protocol import Message, Reply, decode, restart_cause
 from hopfkit.renode.image import FLASH_BASE, Image, load_image
 from hopfkit.renode.install import renode_command
@@ -31,6 +32,7 @@ SET_UP = (
     "sysbus LoadELF @firmware.elf",
     "runMacro $reset",
     "emulation SetAdvanceImmediately true",
+    'emulation SetGlobalQuantum "0.0005"',
 )
 
 
@@ -47,22 +49,16 @@ class Emulator:
     def profile(self, function: str, caller: str, calls: int) -> None:
         """Have the next run leave in `blocks` the (address, instructions) of a function's first calls."""
         entry, around = self.image.symbols[function], self.image.symbols[caller]
-        self.commands.append(
-            f"chip Profile {entry.address} {around.address} {around.address + around.size} {calls}"
-        )
+        self.commands.append(f"chip Profile {entry.address} {around.address} {around.address + around.size} {calls}")
 
     @contextmanager
-    def process(
-        self, script: Sequence[str], files: dict[str, bytes]
-    ) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:
+    def process(self, script: Sequence[str], files: dict[str, bytes]) -> Iterator[tuple[subprocess.Popen[bytes], Path]]:
         """Start Renode on a script, in a scratch folder that also holds `files`."""
         package = Path(str(resources.files("hopfkit.renode")))
         # Chip.cs sorts first, and has the `using` lines for them all.
         models = b"".join(path.read_bytes() for path in sorted(package.glob("*.cs")))
         mips = max(1, int(self.board.clock_mhz / CYCLES_PER_INSTRUCTION))
-        platform = jinja2.Template((package / "platform.repl.j2").read_text()).render(
-            board=self.board, mips=mips
-        )
+        platform = jinja2.Template((package / "platform.repl.j2").read_text()).render(board=self.board, mips=mips)
         files = files | {
             "chip.cs": models,
             "platform.repl": platform.encode(),
@@ -93,9 +89,7 @@ class Emulator:
                 "DOTNET_EnableDiagnostics": "0",
             }
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            with subprocess.Popen(
-                [*self.command, *options], cwd=scratch, env=environment, **streams
-            ) as process:  # type: ignore[call-overload]
+            with subprocess.Popen([*self.command, *options], cwd=scratch, env=environment, **streams) as process:  # type: ignore[call-overload]
                 try:
                     yield process, Path(scratch)
                 finally:
@@ -107,9 +101,7 @@ class Emulator:
             deadline = time.monotonic() + START_TIMEOUT_S + timeout_s
             while process.poll() is None and not (folder / "outcome.txt").exists():
                 if time.monotonic() > deadline:
-                    raise CheckError(
-                        f"Renode did not finish {self.elf} in {START_TIMEOUT_S + timeout_s:.0f} s."
-                    )
+                    raise CheckError(f"Renode did not finish {self.elf} in {START_TIMEOUT_S + timeout_s:.0f} s.")
                 time.sleep(POLL_S)
             if not (folder / "outcome.txt").exists():
                 log = (folder / "log.txt").read_text(errors="replace").strip().splitlines()
@@ -120,6 +112,22 @@ class Emulator:
                 raise CheckError(f"{self.elf} failed in Renode: {outcome}.")
             self.blocks = np.fromfile(folder / "blocks.bin", "<u4").reshape(-1, 2)
             return list(decode([(folder / "replies.bin").read_bytes()]))
+
+    def playing(self, source: Input, rate_hz: int) -> str:
+        """The monitor command that feeds the file sound.bin to an input."""
+        board = self.board
+        bytes_a_second = raw_block_bytes(source, board.family, rate_hz) * BLOCK_HZ
+        return f'chip Play "sound.bin" "{source.name.lower()}" {bytes_a_second} "{board.adc_pin}" {board.adc_channel}'
+
+    def play(self, raw: bytes, source: Input, rate_hz: int) -> list[Message]:
+        """Stream the bytes that DMA would store through an input, in emulated real time."""
+        seconds = len(raw) // raw_block_bytes(source, self.board.family, rate_hz) / BLOCK_HZ
+        script = [
+            self.playing(source, rate_hz),
+            f'emulation RunFor "{seconds + 3}"',
+            'chip Finish "its input never ran"',
+        ]
+        return self.run(script, {"sound.bin": raw}, 10 * seconds)
 
     def exchange(self, requests: Iterable[Message]) -> Iterator[Message]:
         """See `Target`."""
@@ -133,7 +141,5 @@ class Emulator:
         for reply in replies:
             if reply.type == Reply.STARTED:
                 place = f" in {self.image.function_at(reply.words()[3])}" * (reply.words()[0] == 1)
-                raise CheckError(
-                    f"{self.elf} failed in Renode: it restarted after {restart_cause(reply)}{place}."
-                )
+                raise CheckError(f"{self.elf} failed in Renode: it restarted after {restart_cause(reply)}{place}.")
         return iter(replies)

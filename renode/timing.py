@@ -103,9 +103,7 @@ class Listing:
         if block not in self._blocks:
             (address, left), steps = block, []
             while left > 0:
-                steps.append(
-                    _step(self.image.flash[address - FLASH_BASE : address - FLASH_BASE + 4], address)
-                )
+                steps.append(_step(self.image.flash[address - FLASH_BASE : address - FLASH_BASE + 4], address))
                 address, left = address + steps[-1].size, left - self.length(steps[-1])
             self._blocks[block] = steps
         return self._blocks[block]

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -14,8 +15,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from hopfkit.core.arrays import Array, Int16
+from hopfkit.core.errors import InputError
+from hopfkit.core.outputs import check_output_file, output_file
 
-SOFTWARE = "hopfkit"  # In every picture's metadata, which is how hopfkit knows its own.
+SOFTWARE = "hopfkit"  # In place of the library's name and address.
 PLAYABLE_RATE_HZ = 8000
 
 
@@ -23,9 +26,7 @@ def new_figure(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (5, 3), **sharing: Any
 ) -> tuple[Figure, Any]:
     """A figure and its axes, in the house style. Text is never read as mathematics."""
-    matplotlib.rcParams.update(
-        {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-    )
+    matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
     figure = Figure(figsize=size, dpi=130, layout="constrained")
     return figure, figure.subplots(rows, columns, **sharing)
 
@@ -36,6 +37,20 @@ def png(figure: Figure) -> bytes:
     with warnings.catch_warnings(action="ignore"):  # A label may have letters that the font lacks.
         figure.savefig(stream, format="png", metadata={"Software": SOFTWARE})
     return stream.getvalue()
+
+
+def check_plot_path(path: Path) -> None:
+    """Refuse a place that a plot cannot go, before the work that it shows."""
+    if path.suffix.lower() != ".png":
+        raise InputError(f"{path} would hold a PNG picture. End its name in .png.")
+    check_output_file(path)
+
+
+def save_plot(figure: Figure, path: Path) -> None:
+    """Write a figure as a PNG file."""
+    check_plot_path(path)
+    with output_file(path) as staged:
+        staged.write_bytes(png(figure))
 
 
 def accuracy_curves(axes: Any, curves: Mapping[str, Mapping[Any, float]], x_label: str) -> None:

@@ -31,6 +31,20 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class Stream:
+    """The detector on a stream of held-out clips, and on background."""
+
+    sounds: int
+    missed: int
+    repeated: int
+    false_alarms: int
+    background_s: float
+    split: str  # of the background
+    curve: list[tuple[float, float]]  # (false alarms an hour, share missed): as chosen, then by threshold
+    most_alarms_an_hour: float  # The rate that the count rules out, with 95% confidence.
+
+
+@dataclass(frozen=True)
 class ModelReport:
     """All that the page shows."""
 
@@ -47,6 +61,7 @@ class ModelReport:
     by_gain: dict[int, float]
     mistakes: list[Mistake]
     costs: list[tuple[str, str, str]] | str  # Rows of (what, used, budget), or why there are none.
+    stream: Stream | None
 
 
 def _robustness(report: ModelReport) -> str:
@@ -56,13 +71,24 @@ def _robustness(report: ModelReport) -> str:
     return figures.data_url("image/png", figures.png(figure))
 
 
+def _trade_off(stream: Stream) -> str:
+    figure, axes = figures.new_figure(size=(6, 3))
+    (chosen, *curve) = [(alarms, 100 * missed) for alarms, missed in stream.curve]
+    axes.plot(*zip(*curve, strict=True), marker=".", label="Other thresholds", clip_on=False)
+    axes.plot(*chosen, "o", markersize=9, label="Chosen on validation sound", clip_on=False)
+    axes.set(xlabel="False alarms an hour", ylabel="Sounds missed, %", xlim=0, ylim=0)
+    axes.legend()
+    return figures.data_url("image/png", figures.png(figure))
+
+
 def render_report(report: ModelReport) -> str:
     """The page's HTML."""
     loader = jinja2.PackageLoader("hopfkit.report", "")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-    )
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters["percent"] = lambda share: f"{share:.1%}"
     return environment.get_template("model.html.j2").render(
-        report=report, figures=figures, robustness=_robustness(report)
+        report=report,
+        figures=figures,
+        robustness=_robustness(report),
+        trade_off=report.stream and _trade_off(report.stream),
     )

@@ -127,9 +127,7 @@ def _code(energy: int, gain: int) -> int:
 
 
 @compiled
-def _run(
-    samples: Int16, tiers: Int64, taps: Int64, rotation: Int64, decay: Int64, gain: Int64, codes: Int16
-) -> None:
+def _run(samples: Int16, tiers: Int64, taps: Int64, rotation: Int64, decay: Int64, gain: Int64, codes: Int16) -> None:
     lanes, frames, oscillators = codes.shape
     signals = np.zeros((TIERS + 1, 2 + HOP_SAMPLES, lanes), np.int32)
     folded = np.empty((HOP_SAMPLES // BLOCK, BLOCK, lanes), np.int32)

@@ -19,6 +19,7 @@ class Reservoir(ABC):
     hop_samples: int  # samples in one frame
     channels: int  # features in one frame
     rest_feature: int  # every feature's value in silence
+    planes = 1  # signals that are interleaved in the audio
 
     def __init__(self, stored: Mapping[str, Sequence[int]] | None) -> None:
         self.tables = self.design()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hopfkit.core.arrays import Floats, Int8, Int16, Int64, saturate_int8
+from hopfkit.core.arrays import Floats, Int8, Int16, Int64, compiled, rounded, saturate_int8
 from hopfkit.core.settings import RawSettings
 from hopfkit.reservoir.base import Reservoir, Tables
 
@@ -45,13 +45,24 @@ class NodeReservoir(Reservoir):
 
     def features(self, samples: Int16) -> Int8:
         frames = samples.shape[1] // self.hop_samples
-        rows = samples[:, : frames * self.hop_samples].reshape(len(samples), frames, self.hop_samples)
-        return self.tables["feature"].astype(np.int8).take(rows + (ADC_MAX - self.silence))
+        features = np.empty((len(samples), frames, self.hop_samples), np.int8)
+        _look_up(samples, ADC_MAX - self.silence, self.tables["feature"].astype(np.int8), features)
+        return features
+
+
+@compiled
+def _look_up(samples: Int16, offsets: Int16, table: Int8, features: Int8) -> None:
+    clips, frames, row = features.shape
+    for clip in range(clips):
+        for frame in range(frames):
+            codes, out = samples[clip, frame * row :], features[clip, frame]
+            for column in range(row):
+                out[column] = table[np.uint16(min(max(codes[column] + offsets[column], 0), 2 * ADC_MAX))]
 
 
 def adc_codes(signal: Floats) -> Int16:
     """What a 12-bit converter makes of a signal whose full range is ±1."""
-    return np.clip(np.rint(signal * ADC_MIDDLE) + ADC_MIDDLE, 0, ADC_MAX).astype(np.int16)
+    return rounded(signal, ADC_MIDDLE, -ADC_MIDDLE, ADC_MAX - ADC_MIDDLE) + np.int16(ADC_MIDDLE)
 
 
 class Raw(NodeReservoir):

@@ -1,6 +1,6 @@
 """The paper's forced Hopf oscillator, simulated as a circuit and its converter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,70 +8,87 @@ from hopfkit.core.arrays import Array, Floats, Int16, Int64, compiled
 from hopfkit.core.settings import OscillatorSettings
 from hopfkit.reservoir.nodes import ADC_MIDDLE, NodeReservoir, adc_codes
 
-OMEGA = 40 * np.pi  # Of the oscillator and of its activation signal.
+OMEGA = 40 * np.pi  # Of the activation signal.
 PERIOD = 2 * np.pi / OMEGA  # One activation period lasts one audio sample.
 STEPS = 10  # Runge-Kutta steps in a period, before rounding up to a multiple of the nodes.
 SETTLING_PERIODS = 4000
-LANES = 64  # Clips that advance together.
+HEADROOM = 1.1  # The ADC's range, over the amplitude at the loudest input.
+LANES, CHUNK_VALUES = 64, 1 << 15  # Clips that advance together, and their audio samples in one call.
 
 
 class Oscillator(NodeReservoir):
-    """One oscillator whose state x is sampled at `nodes` phases of each activation period."""
+    """One oscillator whose state x is sampled at `nodes` phases of each activation period.
+
+    `detuning` is how far its own frequency is above the activation signal's, as a fraction.
+    """
 
     def __init__(
-        self, settings: OscillatorSettings, stored: Mapping[str, Sequence[int]] | None = None
+        self, settings: OscillatorSettings, stored: Mapping[str, Sequence[int]] | None = None, detuning: float = 0
     ) -> None:
         self.settings = settings
-        self.steps = -(-STEPS // settings.nodes) * settings.nodes
+        self.constants = np.array([settings.mu, settings.activation, detuning * OMEGA], np.float32)
         # The state is v = z*exp(-i*W*t), in which the carrier stands still and long steps stay accurate.
-        half_steps = np.pi * np.arange(2 * self.steps + 1) / self.steps
+        steps = -(-STEPS // settings.nodes) * settings.nodes
+        half_steps = np.pi * np.arange(2 * steps + 1) / steps
         self.carrier = np.column_stack([np.cos(half_steps), np.sin(half_steps)]).astype(np.float32)
         self.rest = np.array([[0], [-np.sqrt(settings.mu)]], np.float32)
         self._integrate(np.zeros((1, SETTLING_PERIODS), np.float32), self.rest)
-        self.full_scale = 1.05 * float(np.abs(self.trajectory(np.ones((1, 100), np.float32))).max())
-        quiet = np.zeros((1, 100), np.float32)
-        self.quiet_codes = self.sense(quiet)[0, -settings.nodes :]
+
+        quiet, last_period = np.zeros((1, 100), np.float32), slice(-settings.nodes, None)
+        self.full_scale = np.float32(HEADROOM * self._amplitude(quiet + 1))
+        self.quiet_codes = self.sense(quiet)[0, last_period]
         swing = self.trajectory(quiet + np.float32(settings.span)) - self.trajectory(quiet)
-        self.sensitivity = swing[0, -settings.nodes :] / np.float32(self.full_scale)
+        self.sensitivity = swing[0, last_period] / self.full_scale
         super().__init__(settings.nodes, stored)
+
+    def _amplitude(self, audio: Floats) -> float:
+        self._integrate(audio, state := self.rest.copy())
+        return float(np.hypot(*state[:, 0]))
 
     def _integrate(self, audio: Floats, state: Floats) -> Floats:
         x = np.empty((audio.shape[1] * self.settings.nodes, len(audio)), np.float32)
-        mu, activation = np.float32(self.settings.mu), np.float32(self.settings.activation)
-        force = np.ascontiguousarray(1 + np.clip(audio.T, -1, 1))
-        _runge_kutta(force, mu, activation, self.carrier, state, x)
-        return x.T
+        _runge_kutta(np.ascontiguousarray(1 + np.clip(audio.T, -1, 1)), self.constants, self.carrier, state, x)
+        return x
+
+    def _pieces(self, audio: Floats) -> Iterator[tuple[tuple[slice, slice], Floats]]:
+        """x as (time, clip), in pieces that stay in the processor's cache, with their places in the whole."""
+        for first in range(0, len(audio), LANES):
+            batch, nodes = audio[first : first + LANES], self.settings.nodes
+            state, size = np.repeat(self.rest, len(batch), axis=1), CHUNK_VALUES // len(batch)
+            for start in range(0, audio.shape[1], size):
+                place = slice(first, first + LANES), slice(start * nodes, (start + size) * nodes)
+                yield place, self._integrate(batch[:, start : start + size], state)
 
     def trajectory(self, audio: Floats) -> Floats:
         """(clips, audio samples) to x at the end of each node's share of each period, from rest."""
-        batches = (audio[start : start + LANES] for start in range(0, len(audio), LANES))
-        return np.concatenate([self._integrate(b, np.repeat(self.rest, len(b), axis=1)) for b in batches])
+        x = np.empty((len(audio), audio.shape[1] * self.settings.nodes), np.float32)
+        for place, piece in self._pieces(audio):
+            x[place] = piece.T
+        return x
 
     def sense(self, audio: Floats) -> Int16:
-        return np.ascontiguousarray(adc_codes(self.trajectory(audio) / np.float32(self.full_scale)))
+        codes = np.empty((len(audio), audio.shape[1] * self.settings.nodes), np.int16)
+        for place, piece in self._pieces(audio):
+            codes[place] = adc_codes(piece / self.full_scale).T
+        return codes
 
     def calibrate(self) -> tuple[Int64, float]:
-        return self.quiet_codes.astype(np.int64), float(np.abs(self.sensitivity).max()) * ADC_MIDDLE
+        return self.quiet_codes.astype(np.int64), max(1.0, float(np.abs(self.sensitivity).max()) * ADC_MIDDLE)
+
+
+Real = np.float32
 
 
 @compiled
-def _slope(
-    re: np.float32, im: np.float32, growth: np.float32, drive: np.float32, cos: np.float32, sin: np.float32
-) -> tuple[np.float32, np.float32]:
+def _slope(re: Real, im: Real, growth: Real, drive: Real, turn: Real, cos: Real, sin: Real) -> tuple[Real, Real]:
     radial, push = growth - re * re - im * im, drive * sin
-    return radial * re + push * cos, radial * im - push * sin
+    return radial * re - turn * im + push * cos, radial * im + turn * re - push * sin
 
 
 @compiled
-def _runge_kutta(
-    force: Floats, mu: np.float32, activation: np.float32, carrier: Array, state: Floats, x: Floats
-) -> None:
-    steps, nodes = len(carrier) // 2, len(x) // len(force)
-    h, half, sixth = (
-        np.float32(PERIOD / steps),
-        np.float32(PERIOD / steps / 2),
-        np.float32(PERIOD / steps / 6),
-    )
+def _runge_kutta(force: Floats, constants: Floats, carrier: Array, state: Floats, x: Floats) -> None:
+    steps, nodes, (mu, activation, turn) = len(carrier) // 2, len(x) // len(force), constants
+    h, half, sixth = np.float32(PERIOD / steps), np.float32(PERIOD / steps / 2), np.float32(PERIOD / steps / 6)
     real, imaginary = state[0], state[1]
     for period in range(len(force)):
         f = force[period]
@@ -82,9 +99,9 @@ def _runge_kutta(
             out = x[period * nodes + step * nodes // steps]  # A node's last step overwrites its others.
             for lane in range(len(f)):
                 re, im, growth, drive = real[lane], imaginary[lane], mu * f[lane], activation * f[lane]
-                a, b = _slope(re, im, growth, drive, cos0, sin0)
-                c, d = _slope(re + half * a, im + half * b, growth, drive, cos1, sin1)
-                p, q = _slope(re + half * c, im + half * d, growth, drive, cos1, sin1)
-                r, s = _slope(re + h * p, im + h * q, growth, drive, cos2, sin2)
+                a, b = _slope(re, im, growth, drive, turn, cos0, sin0)
+                c, d = _slope(re + half * a, im + half * b, growth, drive, turn, cos1, sin1)
+                p, q = _slope(re + half * c, im + half * d, growth, drive, turn, cos1, sin1)
+                r, s = _slope(re + h * p, im + h * q, growth, drive, turn, cos2, sin2)
                 re, im = re + sixth * (a + c + c + p + p + r), im + sixth * (b + d + d + q + q + s)
                 real[lane], imaginary[lane], out[lane] = re, im, re * cos2 - im * sin2

@@ -39,9 +39,7 @@ def host_program(folder, main, sources):
     """Build `main`, which sits in `folder`, and return a function from its input to its output."""
     (folder / "main.c").write_text(main)
     subprocess.run(["gcc", *HOST_FLAGS, "main.c", *sources, "-o", "main"], cwd=folder, check=True)
-    return lambda data: (
-        subprocess.run([folder / "main"], input=data, stdout=subprocess.PIPE, check=True).stdout
-    )
+    return lambda data: subprocess.run([folder / "main"], input=data, stdout=subprocess.PIPE, check=True).stdout
 
 
 def library_files(folder):
@@ -77,11 +75,7 @@ def assert_exact(network, folder):
         assert bench.read(places[1], len(wanted)) == wanted
         assert bench.read(places[0], values.nbytes) == values.tobytes()
         for place, content in zip(places, contents, strict=True):
-            assert (
-                bench.read(place - len(GUARD), len(GUARD))
-                == bench.read(place + len(content), len(GUARD))
-                == GUARD
-            )
+            assert bench.read(place - len(GUARD), len(GUARD)) == bench.read(place + len(content), len(GUARD)) == GUARD
 
     run = host_program(folder, INVOKE_MAIN, library_files(folder / "lib"))
     assert run(b"".join(values.tobytes() for values in inputs)) == b"".join(expected)

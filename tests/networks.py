@@ -126,9 +126,7 @@ class Builder:
     def pool(self, x):
         kernel, outputs, fields = self.geometry(x, (1,))
         settings = options("Pool2D", filterHeight=kernel[0], filterWidth=kernel[1], **fields)
-        return self.add_node(
-            self.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), [x], x.shaped(*outputs, x.shape[3]), settings
-        )
+        return self.add_node(self.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), [x], x.shaped(*outputs, x.shape[3]), settings)
 
     def reduce(self, x):
         axes, kind = (
@@ -148,18 +146,12 @@ class Builder:
             other.data = self.rng.integers(-128, 128, shape).astype(np.int8)
         kind = self.pick("ADD", "ADD", "MUL", "SUB", "SQUARED_DIFFERENCE")
         larger = max(x.scale, other.scale)
-        near = {"MUL": x.scale * other.scale * 60, "SQUARED_DIFFERENCE": larger**2 * 100}.get(
-            kind, larger * 1.5
-        )
+        near = {"MUL": x.scale * other.scale * 60, "SQUARED_DIFFERENCE": larger**2 * 100}.get(kind, larger * 1.5)
         settings = options(kind.title(), fusedActivationFunction=self.fused()) if len(kind) == 3 else None
-        return self.add_node(
-            kind, self.pick([x, other], [other, x]), self.activation(x.shape, near), settings
-        )
+        return self.add_node(kind, self.pick([x, other], [other, x]), self.activation(x.shape, near), settings)
 
     def unary(self, x):
-        kind = self.pick(
-            "RELU", "RELU6", "ABS", "QUANTIZE", *(("LOGISTIC", "TANH") if 1e-4 < x.scale < 2 else ())
-        )
+        kind = self.pick("RELU", "RELU6", "ABS", "QUANTIZE", *(("LOGISTIC", "TANH") if 1e-4 < x.scale < 2 else ()))
         fixed = {"LOGISTIC": quantised(x.shape, 1 / 256, -128), "TANH": quantised(x.shape, 1 / 128)}
         return self.add_node(
             kind, [x], fixed.get(kind, self.pick(x.shaped(*x.shape), self.activation(x.shape, x.scale)))
@@ -179,9 +171,7 @@ class Builder:
     def concatenate(self, x):
         axis, other = self.pick(1, 2, 3, -1), self.add_node("RELU", [x], x.shaped(*x.shape))
         shape = np.concatenate([np.zeros(x.shape)] * 3, axis).shape
-        return self.add_node(
-            "CONCATENATION", [x, other, x], x.shaped(*shape), options("Concatenation", axis=axis)
-        )
+        return self.add_node("CONCATENATION", [x, other, x], x.shaped(*shape), options("Concatenation", axis=axis))
 
     def transpose(self, x):
         order = [0, *self.rng.permutation([1, 2, 3]).tolist()]

@@ -14,9 +14,7 @@ from hopfkit.export.toolchain import CPU_FLAGS
 
 @pytest.fixture(scope="module")
 def lenet(once):
-    return once(
-        "lenet.tflite", lambda path: path.write_bytes(zoo.convert(zoo.network((28, 28, 1), zoo.lenet)))
-    )
+    return once("lenet.tflite", lambda path: path.write_bytes(zoo.convert(zoo.network((28, 28, 1), zoo.lenet))))
 
 
 def test_the_layers_add_up_and_the_cost_stays_low(cli, lenet, tmp_path):
@@ -34,9 +32,7 @@ def test_the_layers_add_up_and_the_cost_stays_low(cli, lenet, tmp_path):
 def test_the_same_network_gives_the_same_sources_which_need_no_flags(lenet, tmp_path):
     for name in "ab":
         hopfkit.compile(lenet, tmp_path / name)
-    assert all(
-        path.read_bytes() == (tmp_path / "b" / path.name).read_bytes() for path in (tmp_path / "a").iterdir()
-    )
+    assert all(path.read_bytes() == (tmp_path / "b" / path.name).read_bytes() for path in (tmp_path / "a").iterdir())
     for level in "-O0", "-O2", "-Os":
         command = [
             "arm-none-eabi-gcc",

@@ -90,13 +90,9 @@ def test_dilation_by_batching_is_one_convolution(shape, tmp_path):
     x = builder.reshape(x, (2**axes, *[1] * (2 - axes), *inner, shape[-1]))
     kernel, outputs = (*[1] * (2 - axes), *[3] * axes), [size - 2 for size in inner]
     settings = options("Conv2D", padding=1, strideH=1, strideW=1)
-    x = builder.weighted(
-        "CONV_2D", x, (5, *kernel, shape[-1]), (2**axes, *[1] * (2 - axes), *outputs, 5), settings
-    )
+    x = builder.weighted("CONV_2D", x, (5, *kernel, shape[-1]), (2**axes, *[1] * (2 - axes), *outputs, 5), settings)
     x = builder.add_node("RESHAPE", [x, integers([2**axes, *outputs, 5])], x.shaped(2**axes, *outputs, 5))
-    builder.add_node(
-        "BATCH_TO_SPACE_ND", [x, integers(block), integers([[0, 1]] * axes)], x.shaped(*shape[:-1], 5)
-    )
+    builder.add_node("BATCH_TO_SPACE_ND", [x, integers(block), integers([[0, 1]] * axes)], x.shaped(*shape[:-1], 5))
     _, program = assert_exact(builder.network(), tmp_path)
     assert [layer.operator.kind for layer in program.layers] == ["CONV_2D"]
 
@@ -105,7 +101,7 @@ def test_dilation_by_batching_is_one_convolution(shape, tmp_path):
     ("shape", "body"),
     [
         ((21, 6), lambda x: zoo.conv(zoo.conv(x, 8, 3), 5, 3, dilation_rate=3)),
-        ((11, 12, 6), lambda x: zoo.depthwise(zoo.conv(x, 8, 3, dilation_rate=2), 3, dilation_rate=(2, 3))),
+        ((11, 12, 6), lambda x: zoo.conv(zoo.conv(x, 8, 3, dilation_rate=2), 4, 3, dilation_rate=(2, 3))),
         ((21, 6), lambda x: zoo.layers.Dense(7)(zoo.layers.Dense(5, "relu")(x))),
     ],
 )
@@ -116,8 +112,7 @@ def test_open_batches_that_the_interpreter_cannot_run_match_the_fixed_batch(shap
         awkward_inputs(graph.input, np.random.default_rng(0))[-1],
     )
     places = [
-        bench.put(content)
-        for content in (values.tobytes(), bytes(graph.output.size), bytes(program.arena_bytes))
+        bench.put(content) for content in (values.tobytes(), bytes(graph.output.size), bytes(program.arena_bytes))
     ]
     bench.call("net_invoke", *places)
     ours = np.frombuffer(bench.read(places[1], graph.output.size), np.int8).astype(int)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from hopfkit import InputError
 from hopfkit.data.audio import read_clips
-from hopfkit.data.dataset import Clip, find_clips
-from hopfkit.data.splits import note_overlaps, with_splits
+from hopfkit.data.clip import Clip
+from hopfkit.data.dataset import find_clips
+from hopfkit.data.splits import overlaps, with_splits
 
 CLEAN = "path,label,group,split\na/1.wav,héllo,x,train\nb/2.wav,no,y,test\n"
 
@@ -42,7 +43,7 @@ def test_a_manifest_reads_the_same_however_it_is_saved(text, tmp_path):
     [
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.encode("cp1252"), "UTF-8"),
-        (CLEAN.replace("label", "kind").encode(), "header"),
+        (CLEAN.replace("label", "sort").encode(), "header"),
         (CLEAN.replace("no", "").encode(), "line 3 has no label"),
         (CLEAN.replace("no", "no,way").encode(), "line 3 has more cells"),
         (CLEAN.replace("test", "tset").encode(), "line 3: `tset`"),
@@ -101,7 +102,7 @@ def test_made_splits_share_no_group_or_sound_and_keep_every_label_in_train(rows)
     clips = [Clip(Path(str(number)), label, group) for number, (label, group, _) in enumerate(rows)]
     keys = [str(sound) for _, _, sound in rows]
     split = with_splits(clips, keys, {})
-    assert note_overlaps(split, keys) == []
+    assert overlaps(split, keys) == []
     assert {clip.label for clip in split if clip.split == "train"} == {clip.label for clip in clips}
     assert with_splits(clips[::-1], keys[::-1], {})[::-1] == split
 
@@ -119,4 +120,4 @@ def test_made_splits_have_their_shares_and_survive_new_clips():
 
 def test_given_splits_that_share_a_group_are_noted():
     clips = [Clip(Path("1"), "a", "ann", "train"), Clip(Path("2"), "a", "ann", "test")]
-    assert "1 groups" in note_overlaps(clips, ["x", "y"])[0]
+    assert "1 groups" in overlaps(clips, ["x", "y"])[0]

@@ -45,9 +45,7 @@ def test_the_oscillator_is_exact_and_within_its_budgets(oscillator_model, sounds
 def test_a_build_holds_its_images_and_a_library_without_board_code(build):
     assert (build / "firmware.bin").read_bytes() == load_image(build / "firmware.elf").flash
     assert (build / "firmware.hex").read_text().startswith(":020000040800")
-    assert not any(
-        "main(" in path.read_text() or "fw_" in path.read_text() for path in (build / "lib").iterdir()
-    )
+    assert not any("main(" in path.read_text() or "fw_" in path.read_text() for path in (build / "lib").iterdir())
 
 
 def test_the_latency_gate_fails(cli, model, tmp_path):
@@ -62,9 +60,7 @@ def test_the_memory_gate_fails(model, tmp_path):
 
     small = known_boards()["nucleo-f446re"].read_text().replace("ram_kb = 128", "ram_kb = 16")
     (tmp_path / "small.toml").write_text(small)
-    (failure,) = hopfkit.export_firmware(
-        model, tmp_path / "build", board=str(tmp_path / "small.toml")
-    ).failures
+    (failure,) = hopfkit.export_firmware(model, tmp_path / "build", board=str(tmp_path / "small.toml")).failures
     assert failure.startswith("RAM")
 
 

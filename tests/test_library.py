@@ -54,9 +54,7 @@ def with_reservoir(model, settings):
         Windowing(window_frames=25, decision_frames=5, pooling="mean"),
     )
     builder = Builder(1, (1, 25, 1, reservoir.channels))
-    builder.weighted(
-        "FULLY_CONNECTED", builder.input, (4, builder.input.size), (1, 4), options("FullyConnected")
-    )
+    builder.weighted("FULLY_CONNECTED", builder.input, (4, builder.input.size), (1, 4), options("FullyConnected"))
     tables = {name: table.ravel().tolist() for name, table in reservoir.tables.items()}
     return Model(
         model.spec.model_copy(update={"reservoir": settings, "tables": tables, "windowing": windowing}),
@@ -73,6 +71,7 @@ def assert_library_exact(model, folder, lengths_s=(2.37,)):
         len(scorer.labels),
     )
     state, scores, features = (bench.put(b"\x55" * size) for size in (200_000, classes, 100_000))
+    bench.call("net_init", state)
     for scored in scorer.score([hard_sound(reservoir.audio_rate_hz, seconds) for seconds in lengths_s]):
         samples, window = scored.samples, scorer.first_window(scored.samples)
         decisions = scorer.decide(reservoir.features(samples[None])[0])
@@ -89,9 +88,7 @@ def assert_library_exact(model, folder, lengths_s=(2.37,)):
 
 @pytest.mark.parametrize("trained", ["model", "oscillator_model"])
 def test_trained_models(trained, request, tmp_path):
-    assert_library_exact(
-        load_model(request.getfixturevalue(trained)), tmp_path, (0.003, 0.41, 1, 1.001, 2.37)
-    )
+    assert_library_exact(load_model(request.getfixturevalue(trained)), tmp_path, (0.003, 0.41, 1, 1.001, 2.37))
 
 
 @pytest.mark.parametrize(
@@ -121,16 +118,12 @@ def test_streaming_random_unpadded_networks(model, seed, tmp_path):
         x = builder.unary(x) if builder.chance(0.4) else x
     builder.weighted("FULLY_CONNECTED", x, (4, x.size), (1, 4), options("FullyConnected"))
     windowing = Windowing(window_frames=frames, decision_frames=builder.pick(6, 8, 12), pooling="loudest")
-    assert_library_exact(
-        Model(loaded.spec.model_copy(update={"windowing": windowing}), builder.network()), tmp_path
-    )
+    assert_library_exact(Model(loaded.spec.model_copy(update={"windowing": windowing}), builder.network()), tmp_path)
 
 
 def test_labels_stay_text_and_two_models_link_from_cpp(model, oscillator_model, tmp_path):
     labels, first = ['a"b\\', "*/ ??/ %s", "<script>\n=1+1", "héllo"], load_model(model)
-    write_model_library(
-        replace(first, spec=first.spec.model_copy(update={"labels": labels})), "one", tmp_path
-    )
+    write_model_library(replace(first, spec=first.spec.model_copy(update={"labels": labels})), "one", tmp_path)
     write_model_library(load_model(oscillator_model), "two", tmp_path)
     (tmp_path / "main.cpp").write_text(
         '#include <cstdio>\n#include "one.h"\n#include "two.h"\n'

@@ -41,9 +41,7 @@ def test_bank_follows_its_equation(k, amplitude, detuning):
 
     def slope(t, z):
         loss = damping * (1 + reservoir.settings.compression * abs(z) ** 2)
-        return (2j * np.pi * natural_hz - loss) * z + 2 * damping * drive * np.cos(
-            2 * np.pi * frequency_hz * t
-        )
+        return (2j * np.pi * natural_hz - loss) * z + 2 * damping * drive * np.cos(2 * np.pi * frequency_hz * t)
 
     exact = solve_ivp(slope, (0, 0.08), [0j], t_eval=np.linspace(0.05, 0.08, 500), rtol=1e-7, atol=1e-10).y
     measured = settled_amplitude(reservoir, k, tone(frequency_hz, amplitude))
@@ -65,9 +63,7 @@ def test_each_oscillator_answers_most_near_its_own_frequency():
     assert np.abs(features[:, -10:].mean(axis=1).argmax(axis=1) - np.arange(24)).max() <= 1
 
 
-@pytest.mark.parametrize(
-    "settings", [OscillatorSettings(), OscillatorSettings(mu=5, activation=0.5, nodes=4)]
-)
+@pytest.mark.parametrize("settings", [OscillatorSettings(), OscillatorSettings(mu=5, activation=0.5, nodes=4)])
 def test_oscillator_follows_its_equation(settings):
     reservoir, audio = oscillator.Oscillator(settings), np.random.default_rng(0).uniform(-0.9, 0.9, 30)
     state, exact, omega = reservoir.rest[:, 0].astype(float), [], 40 * np.pi

@@ -6,7 +6,7 @@ from harness import m4_bench
 from hopfkit.device.board import Flash
 from hopfkit.renode.accelerator import DATA_READ, stall_cycles
 
-CALL_AND_RETURN = 3 + 1  # The refill after the return falls to the caller.
+CALL_AND_RETURN = 3 + 3
 F4 = Flash(wait_states=5, line_bytes=16, instruction_lines=64, data_lines=8)
 
 
@@ -25,9 +25,7 @@ F4 = Flash(wait_states=5, line_bytes=16, instruction_lines=64, data_lines=8)
     ],
 )
 def test_instruction_timings(code, cycles, tmp_path):
-    (tmp_path / "f.S").write_text(
-        f".syntax unified; .thumb; .global f; .type f, %function; f: {code}; bx lr\n"
-    )
+    (tmp_path / "f.S").write_text(f".syntax unified; .thumb; .global f; .type f, %function; f: {code}; bx lr\n")
     bench = m4_bench(tmp_path, "f", tmp_path / "elf")
     bench.call("f", bench.put(bytes(16)))
     assert bench.count().cycles == cycles + CALL_AND_RETURN

@@ -13,6 +13,8 @@ from hopfkit.train.windows import ANCHORS, anchors
 NOISE_SAMPLES = 1 << 18
 NOISE_SLOPES = (0, 0, 0.5, 1)  # Of amplitude against frequency: white twice, pink and brown.
 ECHO_REACH_S = (0.0003, 0.001, 0.05)  # The short ones colour the sound as microphones do.
+NOTHING_ODDS = 0.6  # Of background, against all the other classes together.
+FRAGMENT_CHANCE, FRAGMENT_SHIFTS = 0.12, (0.6, 0.95)  # A word mostly outside the window is nothing yet.
 CHUNK = 64  # Examples whose audio stays in the processor's cache together.
 
 
@@ -34,8 +36,10 @@ class Augmenter:
         windowing: Windowing,
         recipe: Recipe,
         seed: int,
+        nothing: int | None = None,
     ) -> None:
         self.sounds, self.classes, self.reservoir, self.recipe = sounds, classes, reservoir, recipe
+        self.words = windowing.pooling == "loudest"
         self.rng = np.random.default_rng(seed)
         self.window = windowing.window_frames * reservoir.audio_rate_hz // reservoir.frame_rate_hz
         self.anchors = np.array([anchors(sound, reservoir, windowing) for sound in sounds])
@@ -44,43 +48,54 @@ class Augmenter:
         self.peak = np.array([max(1, int(sound.max()), -int(sound.min())) / 32768 for sound in sounds])
         counts = np.bincount(classes)
         self.targets = np.eye(len(counts), dtype=np.float32)
-        self.chances = np.cumsum(1 / counts[classes])
+        self.nothing = nothing
+        self.chances = np.cumsum(np.where(classes == nothing, NOTHING_ODDS * (len(counts) - 1), 1) / counts[classes])
         self.noises = _noises(self.rng)
 
     def _pick(self, count: int) -> Array:
         return np.searchsorted(self.chances, self.rng.uniform(0, self.chances[-1], count))
 
-    def _place(self, audio: Floats, rows: Array, picks: Array, gains: Array) -> None:
-        rng, count = self.rng, len(picks)
-        reach = np.maximum(
-            self.slack[picks] * self.recipe.roams, self.recipe.shift_s * self.reservoir.audio_rate_hz
-        )
-        middles = self.anchors[picks, rng.integers(ANCHORS, size=count)] + rng.uniform(-reach, reach)
+    def _place(self, audio: Floats, rows: Array, picks: Array, gains: Array, shifts: Array | int = 0) -> None:
+        rng, count, planes = self.rng, len(picks), self.reservoir.planes
+        reach = np.maximum(self.slack[picks] * self.recipe.roams, self.recipe.shift_s * self.reservoir.audio_rate_hz)
+        middles = self.anchors[picks, rng.integers(ANCHORS, size=count)] + rng.uniform(-reach, reach) + shifts
         speeds = np.exp(rng.uniform(-self.recipe.speed, self.recipe.speed, count))
         gains = gains * rng.choice([-1, 1], count) / 32768
         for row, pick, middle, speed, gain in zip(rows, picks, middles, speeds, gains, strict=True):
-            _add_stretched(audio[row], self.sounds[pick], middle - speed * self.window / 2, speed, gain)
+            start = (middle - speed * self.window / 2) / planes
+            for plane in range(planes):
+                _add_stretched(audio[row, plane::planes], self.sounds[pick][plane::planes], start, speed, gain)
 
     def _audio(self, count: int) -> tuple[Floats, Floats]:
-        rng, recipe = self.rng, self.recipe
+        rng, recipe, planes = self.rng, self.recipe, self.reservoir.planes
         audio, picks = np.zeros((count, self.window), np.float32), self._pick(count)
         gains = np.minimum(10 ** (rng.uniform(*recipe.gain_db, count) / 20), 1.2 / self.peak[picks])
         levels, targets = gains * self.rms[picks], self.targets[self.classes[picks]]
         blank = rng.random(count) < recipe.blank_chance
-        targets[blank] = 1
-        self._place(audio, np.flatnonzero(~blank), picks[~blank], gains[~blank])
+        targets[blank], shifts = 1, np.zeros(count)
+        if self.nothing is not None:
+            fragment = rng.random(count) < FRAGMENT_CHANCE * self.words
+            shifts = fragment * rng.choice([-1, 1], count) * rng.uniform(*FRAGMENT_SHIFTS, count) * self.window
+            targets[blank | fragment] = self.targets[self.nothing]
+        self._place(audio, np.flatnonzero(~blank), picks[~blank], gains[~blank], shifts[~blank])
 
         rows = np.flatnonzero((rng.random(count) < recipe.mix_chance) & ~blank)
         others, ratios = self._pick(len(rows)), rng.random(len(rows))
+        if self.nothing is not None:  # Only background is mixed in, more softly, and it changes no label.
+            others, ratios = rng.choice(np.flatnonzero(self.classes == self.nothing), len(rows)), ratios / 2
+        else:
+            targets[rows] += ratios[:, None] * self.targets[self.classes[others]]
         self._place(audio, rows, others, ratios * levels[rows] / self.rms[others])
-        targets[rows] += ratios[:, None] * self.targets[self.classes[others]]
 
-        lags = 1 + rng.random((count, len(ECHO_REACH_S))) * ECHO_REACH_S * self.reservoir.audio_rate_hz
+        lags = 1 + rng.random((count, len(ECHO_REACH_S))) * ECHO_REACH_S * self.reservoir.audio_rate_hz / planes
         echoes = rng.uniform(-recipe.echo, recipe.echo, lags.shape) * (rng.random(lags.shape) < 0.5)
         noise = levels * 10 ** (-rng.uniform(*recipe.snr_db, count) / 20)
         noise *= (rng.random(count) < recipe.noise_chance) + blank * rng.choice([0, 3, 30], count)
         starts = rng.integers(len(self.noises) - self.window, size=count)
-        coloured = _colour(audio, lags.astype(np.int64), echoes, self.noises, starts, noise)
+        coloured = _colour(audio, lags.astype(np.int64) * planes, echoes, self.noises, starts, noise)
+        for row in np.flatnonzero(blank):  # A noise that starts or stops is no label either.
+            edge = round(rng.uniform(0, 1.5) * self.window)
+            coloured[row, :: rng.choice([-1, 1])][edge:] *= rng.choice([0, 0.03, 0.2])
         return coloured, targets / targets.sum(axis=1, keepdims=True)
 
     def examples(self, count: int) -> tuple[Int8, Floats]:

@@ -44,9 +44,7 @@ def fit(network: Network, task: Task, xla: bool = True) -> Network:
         targets += recipe.label_smoothing * (1 / task.classes - targets)
         with tf.GradientTape() as tape:
             logits = network(x[:, :, None, :], training=True)
-            loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits)) + sum(
-                network.losses
-            )
+            loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits)) + sum(network.losses)
         optimiser.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
 
     compiled_step = tf.function(step, jit_compile=xla, autograph=False)
@@ -62,7 +60,5 @@ def fit(network: Network, task: Task, xla: bool = True) -> Network:
             order = np.concatenate([rng.permutation(round_examples) for _ in range(recipe.passes)])
             with silenced():
                 for rows in order.reshape(round_steps, -1)[: recipe.steps - start]:
-                    compiled_step(
-                        maps[rows], targets[rows], rng.uniform(-1, 1, (3, len(rows))).astype(np.float32)
-                    )
+                    compiled_step(maps[rows], targets[rows], rng.uniform(-1, 1, (3, len(rows))).astype(np.float32))
     return network

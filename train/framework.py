@@ -1,10 +1,11 @@
 """TensorFlow and Keras, imported quietly and set up to give the same result on every run."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+
+from hopfkit.core.progress import stderr_into
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
@@ -13,20 +14,14 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 @contextmanager
 def silenced() -> Iterator[None]:
     """Hide what TensorFlow's C++ and its converter print whatever their log level."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with Path(os.devnull).open("w") as sink, redirect_stdout(sink), redirect_stderr(sink):
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
+    with Path(os.devnull).open("w") as sink, stderr_into(sink), redirect_stdout(sink), redirect_stderr(sink):
+        yield
 
 
 with silenced():
     import keras
     import tensorflow as tf
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2 as freeze
 
     # These networks are too small to share out, and one thread sums in one order. This fails,
     # harmlessly, in a program that has already used TensorFlow.
@@ -35,4 +30,4 @@ with silenced():
         tf.config.threading.set_inter_op_parallelism_threads(1)
         tf.config.set_visible_devices([], "GPU")
 
-__all__ = ["keras", "silenced", "tf"]
+__all__ = ["freeze", "keras", "silenced", "tf"]

@@ -11,7 +11,13 @@ from hopfkit.core.nodes import Node, Tensor
 from hopfkit.core.oracle import Oracle
 from hopfkit.core.tflite import read_nodes, schema, write_nodes
 
-HEAD_LAYERS = 2
+HEAD = ["FULLY_CONNECTED", "FULLY_CONNECTED", "SOFTMAX"]
+
+
+def has_mlp(network: bytes) -> bool:
+    """Whether a network is a body, then two dense layers and a softmax."""
+    kinds = [node.kind for node in read_nodes(network)[0]]
+    return len(kinds) > len(HEAD) and kinds[-len(HEAD) :] == HEAD
 
 
 def _int8(shape: tuple[int, ...], scales: Array, zero_point: int = 0, data: Array | None = None) -> Tensor:
@@ -48,8 +54,8 @@ class Body:
     @classmethod
     def of(cls, network: bytes) -> Self:
         nodes, source, _ = read_nodes(network)
-        cut = len(nodes) - HEAD_LAYERS - 1
-        if cut < 1 or [node.kind for node in nodes[cut:]] != ["FULLY_CONNECTED"] * HEAD_LAYERS + ["SOFTMAX"]:
+        cut = len(nodes) - len(HEAD)
+        if not has_mlp(network):
             raise InputError("This model does not end in an MLP. Start from one trained with --readout cnn.")
         return cls(nodes[:cut], source, nodes[cut].inputs[0])
 
@@ -74,12 +80,8 @@ class Body:
             step = (high - low) / 255
             output = _int8((1, len(bias)), np.array([step]), round(-128 - low / step))
             # A dead unit's scale must still leave its bias within 32 bits.
-            scales = np.maximum(
-                np.abs(weights).max(axis=0) / 127, (np.abs(bias) + 1e-6) / source.scale / 2**30
-            )
+            scales = np.maximum(np.abs(weights).max(axis=0) / 127, (np.abs(bias) + 1e-6) / source.scale / 2**30)
             whole_bias = np.rint(bias / scales / source.scale)
-            head.append(
-                dense_node(source, saturate_int8(weights / scales).T, scales, whole_bias, output, relu)
-            )
+            head.append(dense_node(source, saturate_int8(weights / scales).T, scales, whole_bias, output, relu))
             source = output
         return self.with_nodes([*head, softmax_node(source)])

@@ -27,8 +27,6 @@ def train_options(reservoir: str, settings: Mapping[str, float] | None, **others
     if reservoir.lower() not in RESERVOIRS:
         raise InputError(f"`{reservoir}` is not a reservoir. Use one of {', '.join(RESERVOIRS)}.")
     try:
-        return TrainOptions.model_validate(
-            {"reservoir": {**(settings or {}), "kind": reservoir.lower()}, **others}
-        )
+        return TrainOptions.model_validate({"reservoir": {**(settings or {}), "kind": reservoir.lower()}, **others})
     except ValidationError as error:
         raise InputError(f"{first_fault(error)}. See docs/training.md.") from None

@@ -5,7 +5,7 @@ from typing import Any
 
 from hopfkit.core.arrays import Int8
 from hopfkit.train.fit import FEATURE_SCALE, network_input
-from hopfkit.train.framework import keras, silenced, tf
+from hopfkit.train.framework import freeze, silenced, tf
 
 PROBABILITIES = "probabilities"  # The name of a network that ends in its own softmax.
 
@@ -15,13 +15,15 @@ def quantise(network: Any, maps: Int8) -> bytes:
     examples = network_input(maps)[:, None]
     # The two extremes fix the input's scale at FEATURE_SCALE and its zero point at 0.
     examples[0].flat[:2] = -128 * FEATURE_SCALE, 127 * FEATURE_SCALE
-    features = keras.Input(batch_shape=examples.shape[1:], name="features")
-    model = keras.Model(
-        features,
-        network(features) if network.name == PROBABILITIES else keras.layers.Softmax()(network(features)),
-    )
+
+    def probabilities(features: Any) -> Any:
+        result = network(features, training=False)
+        return result if network.name == PROBABILITIES else tf.nn.softmax(result)
+
     with silenced(), warnings.catch_warnings(action="ignore"):
-        converter = tf.lite.TFLiteConverter.from_keras_model(model)
+        # Traced here, because the converter's own route from Keras reopens the batch size for some layers.
+        traced = tf.function(probabilities, autograph=False).get_concrete_function(tf.TensorSpec(examples.shape[1:]))
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([freeze(traced)])
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: ([example] for example in examples)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]

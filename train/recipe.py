@@ -1,12 +1,12 @@
 """The one training recipe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hopfkit.core.settings import Windowing
 from hopfkit.reservoir.base import Reservoir
 from hopfkit.reservoir.nodes import NodeReservoir
 
-MIN_STEPS, MAX_STEPS, STEPS_PER_CLIP = 3000, 40_000, 8
+MIN_STEPS, LASTING_STEPS, MAX_STEPS, STEPS_PER_CLIP = 3000, 8000, 40_000, 8
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,15 @@ class Recipe:
 def choose_recipe(clips: int, windowing: Windowing, reservoir: Reservoir) -> Recipe:
     """More clips get more steps. Lasting sounds keep more of their own level and noise, which tell them apart."""
     steps = min(max(MIN_STEPS, STEPS_PER_CLIP * clips), MAX_STEPS)
-    changes: dict[str, object] = {}
+    recipe = Recipe(steps)
     if windowing.pooling == "mean":
-        changes |= {
-            "noise_chance": 0.2,
-            "gain_db": (-14, 6),
-            "blank_chance": 0,
-            "steps": max(steps, 2 * MIN_STEPS),
-        }
+        recipe = Recipe(max(steps, LASTING_STEPS), noise_chance=0.2, gain_db=(-14, 6), blank_chance=0)
     if isinstance(reservoir, NodeReservoir):
         # Its features are a waveform, with the range of 8 bits, and slow to render.
-        changes |= {
-            "tempo": 0,
-            "gain_db": (-14, 8),
-            "noise_chance": 0.25,
-            "passes": 4,
-            "steps": max(steps // 3, MIN_STEPS),
-        }
-    return Recipe(**{"steps": steps, **changes})  # type: ignore[arg-type]
+        return replace(recipe, steps=max(steps // 2, MIN_STEPS), tempo=0, gain_db=(-14, 8), noise_chance=0.25, passes=4)
+    return recipe
+
+
+def for_listening(recipe: Recipe) -> Recipe:
+    """Background takes a share of the steps, and a word must be known at several places in the window."""
+    return replace(recipe, steps=min(recipe.steps * 3 // 2, MAX_STEPS), shift_s=0.2, mix_chance=0.4, blank_chance=0.04)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopfkit.core.arrays import Floats, Int8, Int16
+from hopfkit.core.arrays import Floats, Int8, Int16, Int64
 from hopfkit.core.model import Model
 from hopfkit.core.oracle import Oracle
 from hopfkit.reservoir.kinds import make_reservoir
@@ -49,16 +49,17 @@ class Scorer:
     def __init__(self, model: Model) -> None:
         self.reservoir = make_reservoir(model.spec.reservoir, model.spec.tables)
         self.windowing, self.labels = model.spec.windowing, model.spec.labels
-        self.network = Oracle(model.network)
+        self.spec, self.network = model.spec, Oracle(model.network)
 
-    def _sense(self, sounds: Sequence[Int16]) -> list[Int16]:
+    def sense(self, sounds: Sequence[Int16]) -> list[Int16]:
+        """The samples that reach the chip."""
         audio = np.zeros((len(sounds), max(map(len, sounds))), np.float32)
         for row, sound in zip(audio, sounds, strict=True):
             row[: len(sound)] = as_audio(sound)
         ratio = self.reservoir.rate_hz // self.reservoir.audio_rate_hz
         return [row[: len(s) * ratio] for row, s in zip(self.reservoir.sense(audio), sounds, strict=True)]
 
-    def _features(self, clips: Sequence[Int16]) -> list[Int8]:
+    def features(self, clips: Sequence[Int16]) -> list[Int8]:
         """A short clip is centred in one window. A long one is padded to end on a decision."""
         hop, window, step = self.reservoir.hop_samples, *self._frames
         frames = [window + max(0, -((window * hop - len(clip)) // (step * hop))) * step for clip in clips]
@@ -77,12 +78,16 @@ class Scorer:
         starts = range(0, len(features) - window + 1, step)
         return np.array([self.network(features[start : start + window]) for start in starts], np.int8)
 
-    def pool(self, features: Int8, decisions: Int8) -> Int8:
-        """One clip's scores, weighing each window by how far its middle is from silence."""
+    def loudness(self, features: Int8) -> Int64:
+        """How far each window is from silence, counting its middle most."""
         window, step = self._frames
         distance = features.astype(np.int32) - self.reservoir.rest_feature
         triangle = np.minimum(np.arange(window, 0, -1), np.arange(1, window + 1))
-        loudness = np.correlate(np.einsum("fc,fc->f", distance, distance).astype(np.int64), triangle)[::step]
+        return np.correlate(np.einsum("fc,fc->f", distance, distance).astype(np.int64), triangle)[::step]
+
+    def pool(self, features: Int8, decisions: Int8) -> Int8:
+        """One clip's scores, from its windows'."""
+        loudness = self.loudness(features)
         if self.windowing.pooling == "loudest":
             return np.asarray(decisions[loudness.argmax()])
         weights = loudness + 1
@@ -98,7 +103,7 @@ class Scorer:
     def score(self, sounds: Sequence[Int16]) -> Iterator[Scored]:
         """Score 16-bit sounds at the reservoir's audio rate, in order."""
         for batch in _batches(sounds):
-            clips = self._sense(batch)
-            for clip, features in zip(clips, self._features(clips), strict=True):
+            clips = self.sense(batch)
+            for clip, features in zip(clips, self.features(clips), strict=True):
                 decisions = self.decide(features)
                 yield Scored(clip, features, decisions, self.pool(features, decisions))

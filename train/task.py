@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from hopfkit.reservoir.base import Reservoir
+from hopfkit.reservoir.nodes import NodeReservoir
 from hopfkit.train.augment import Augmenter
 from hopfkit.train.recipe import Recipe
 
 Network = Any  # A Keras model from (batch, frames, 1, channels) to logits.
+WAVEFORM_SHARE = 0.75  # A readout that must find its own bands has less of the budget left.
 
 
 @dataclass(frozen=True)
@@ -29,4 +31,5 @@ class Task:
 
     def channels(self, count: int) -> int:
         """Scaled by the width, to a multiple of the kernels' tile."""
-        return max(4, round(count * self.width / 4) * 4)
+        share = WAVEFORM_SHARE if isinstance(self.reservoir, NodeReservoir) else 1
+        return max(4, round(count * self.width * share / 4) * 4)

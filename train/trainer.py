@@ -3,10 +3,16 @@
 from dataclasses import replace
 from importlib import metadata
 
+import numpy as np
+
 from hopfkit.core.model import Model, ModelSpec
+from hopfkit.core.progress import note
+from hopfkit.core.settings import uncalibrated_detection
+from hopfkit.data.background import NOTHING, Background, pieces, varied
 from hopfkit.data.corpus import Corpus
 from hopfkit.reservoir.base import Reservoir
 from hopfkit.train.augment import Augmenter
+from hopfkit.train.calibration import Trial, calibrate
 from hopfkit.train.evaluation import class_numbers
 from hopfkit.train.framework import keras
 from hopfkit.train.head import Body
@@ -15,7 +21,8 @@ from hopfkit.train.quantise import quantise
 from hopfkit.train.readouts import closed_form, networks
 from hopfkit.train.readouts.head_only import head_only
 from hopfkit.train.readouts.own import OwnReadout, own
-from hopfkit.train.recipe import Recipe, choose_recipe
+from hopfkit.train.recipe import Recipe, choose_recipe, for_listening
+from hopfkit.train.scoring import Scorer
 from hopfkit.train.task import Task
 from hopfkit.train.windows import choose_windowing
 
@@ -37,6 +44,7 @@ def train_model(
     options: TrainOptions,
     own_readout: OwnReadout = None,
     frozen: Model | None = None,
+    background: Background | None = None,
 ) -> Model:
     """Train on the corpus's train split. With `frozen`, keep that model's body and train only an MLP."""
     clips, labels = corpus.split("train"), corpus.labels
@@ -44,17 +52,22 @@ def train_model(
     if frozen:
         windowing = frozen.spec.windowing.model_copy(update={"pooling": windowing.pooling})
     recipe = choose_recipe(len(clips), windowing, reservoir)
-    recipe = replace(recipe, steps=options.steps or recipe.steps)
+
+    sounds, classes, nothing = clips.sounds, class_numbers(clips, labels), None
+    if background:
+        labels = labels if NOTHING in labels else [*labels, NOTHING]
+        size = 3 * windowing.window_frames * reservoir.audio_rate_hz // (2 * reservoir.frame_rate_hz)
+        nothing, negatives = labels.index(NOTHING), pieces(varied(background.train), size)
+        sounds, classes = sounds + negatives, np.append(classes, [nothing] * len(negatives))
+        recipe = for_listening(recipe)
 
     def augmenter(recipe: Recipe) -> Augmenter:
-        return Augmenter(
-            clips.sounds, class_numbers(clips, labels), reservoir, windowing, recipe, options.seed
-        )
+        return Augmenter(sounds, classes, reservoir, windowing, recipe, options.seed, nothing)
 
+    recipe = replace(recipe, steps=options.steps or recipe.steps)
+    keras.backend.clear_session()
     keras.utils.set_random_seed(options.seed)
-    task = Task(
-        reservoir, windowing.window_frames, len(labels), recipe, options.seed, options.width, augmenter
-    )
+    task = Task(reservoir, windowing.window_frames, len(labels), recipe, options.seed, options.width, augmenter)
     if frozen:
         network = head_only(Body.of(frozen.network), task)
     else:
@@ -65,6 +78,7 @@ def train_model(
         readout=frozen.spec.readout if frozen else options.readout,
         reservoir=options.reservoir,
         windowing=windowing,
+        detection=uncalibrated_detection(windowing),
         provenance={
             "hopfkit": metadata.version("hopfkit"),
             "data": corpus.root.resolve().name,
@@ -75,8 +89,12 @@ def train_model(
             "body": frozen.digest[:16] if frozen else None,
         },
         tables={name: table.ravel().tolist() for name, table in reservoir.tables.items()},
-        splits={
-            key: clip.split for key, clip in zip(corpus.keys, corpus.clips, strict=True) if corpus.made_splits
-        },
+        splits={key: clip.split for key, clip in zip(corpus.keys, corpus.clips, strict=True) if corpus.made_splits},
     )
+    if background and nothing is not None:
+        note("Calibrating the detector...")
+        trial = Trial(
+            Scorer(Model(spec, network)), corpus.split("validation") or clips, varied(background.validation), nothing
+        )
+        spec = spec.model_copy(update={"detection": calibrate(trial, nothing)})
     return Model(spec, network)

@@ -156,9 +156,7 @@ class Filters:
     depthwise: bool
 
 
-def band_kernel(
-    unit: Unit, band: Band, filters: Filters, fast: tuple[str, Int64] | None, slack: int
-) -> Kernel:
+def band_kernel(unit: Unit, band: Band, filters: Filters, fast: tuple[str, Int64] | None, slack: int) -> Kernel:
     """The C function. `fast` is the M4's row routine and its table; that may read `slack` bytes too far."""
     target = "portable" if fast else "both"
     scales = [(multiplier.mantissa, multiplier.exponent) for multiplier in filters.rescale.multipliers]

@@ -28,13 +28,9 @@ def _fold_block(code: Routine, words: list[Value], folded: Value, at: int) -> No
     for k in range(4):
         crossed = code.value("pkhbt {}, {}, {}", words[k + 1], words[k])
         if k < 2:
-            slopes.append(
-                code.value("qsub16 {}, {}, {}", words[k + 1], code.value("ror {}, {}, #16", crossed))
-            )
+            slopes.append(code.value("qsub16 {}, {}, {}", words[k + 1], code.value("ror {}, {}, #16", crossed)))
         else:  # The block's second half is wanted backwards.
-            slopes.append(
-                code.value("qsub16 {}, {}, {}", code.value("ror {}, {}, #16", words[k + 1]), crossed)
-            )
+            slopes.append(code.value("qsub16 {}, {}, {}", code.value("ror {}, {}, #16", words[k + 1]), crossed))
     for index, verb in enumerate(("shadd16", "shadd16", "shsub16", "shsub16")):
         pair = code.value(f"{verb} {{}}, {{}}, {{}}", slopes[index % 2], slopes[3 - index % 2])
         code.store(pair, folded, at + 4 * index)
@@ -48,9 +44,7 @@ def _halve_block(code: Routine, words: list[Value], taps: Value, half: Value, sl
         code.store(code.value("pkhtb {}, {}, {}, asr #16", sums[1], sums[0]), slower, at + 2 * k)
 
 
-def _prepare(
-    code: Routine, tier: int, signal: Value, state_slot: int, folded_at: int, slower_at: int
-) -> None:
+def _prepare(code: Routine, tier: int, signal: Value, state_slot: int, folded_at: int, slower_at: int) -> None:
     """Fold a tier's samples for its oscillators, and halve their rate for the next tier."""
     blocks, halving = (HOP_SAMPLES >> tier) // BLOCK, tier < TIERS - 1
     last = code.load(code.restore(state_slot), 4 * tier)
@@ -68,9 +62,7 @@ def _prepare(
             _fold_block(code, words, folded, block * BLOCK_BYTES)
         code.do("mov {}, {}", last, words[-1], writes=1)
         end = code.restore(end_slot)
-        for pointer, step in [(signal, BLOCK_BYTES), (folded, BLOCK_BYTES)] + (
-            [(slower, BLOCK)] if halving else []
-        ):
+        for pointer, step in [(signal, BLOCK_BYTES), (folded, BLOCK_BYTES)] + ([(slower, BLOCK)] if halving else []):
             code.move_to(pointer, FOLD_BLOCKS * step)
         code.do("cmp {}, {}", signal, end)
     code.store(last, code.restore(state_slot), 4 * tier)
@@ -137,9 +129,7 @@ def bank_routine(tiers: list[int]) -> str:
     folded_at, slower_at = code.reserve(2 * HOP_SAMPLES), code.reserve(HOP_SAMPLES)
     for tier in range(TIERS):
         # Each tier's slower signal overwrites its own, from behind.
-        _prepare(
-            code, tier, code.plus(code.stack, slower_at) if tier else signal, state_slot, folded_at, slower_at
-        )
+        _prepare(code, tier, code.plus(code.stack, slower_at) if tier else signal, state_slot, folded_at, slower_at)
         if tier not in tiers:
             continue
         blocks, first = (HOP_SAMPLES >> tier) // BLOCK, tiers.index(tier)

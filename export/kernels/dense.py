@@ -129,10 +129,7 @@ class _Dense:
             sums = [[starts[channel // 2]] * pixels for channel in range(channels)]
             return sums, self._products(code, source, table, at, sums)
         sums = [
-            [
-                code.value("mov {}, {}", starts[c // 2]) if c % 2 or p else starts[c // 2]
-                for p in range(pixels)
-            ]
+            [code.value("mov {}, {}", starts[c // 2]) if c % 2 or p else starts[c // 2] for p in range(pixels)]
             for c in range(channels)
         ]
         with code.repeat_while("cc"):
@@ -144,9 +141,7 @@ class _Dense:
             code.do("adds {0}, {0}, {1}", source, step, writes=1)
         return sums, at
 
-    def _tile(
-        self, code: Routine, source: Value, out_slot: int, table: Value, channels: int, pixels: int
-    ) -> None:
+    def _tile(self, code: Routine, source: Value, out_slot: int, table: Value, channels: int, pixels: int) -> None:
         sums, at = self._sums(code, source, table, channels, pixels)
         code.move_to(source, 0)
         for odd in range(1, channels, 2):

@@ -78,9 +78,7 @@ class _Depthwise:
         pairs = weights[:, 0::2] | weights[:, 1::2] << 16
         return np.column_stack([self.filters.bias, pairs, self.filters.rescale.factors()])
 
-    def _sums(
-        self, code: Routine, source: Value, channel: int, table: Value, at: int, count: int
-    ) -> list[Value]:
+    def _sums(self, code: Routine, source: Value, channel: int, table: Value, at: int, count: int) -> list[Value]:
         band, bias = self.band, code.load(table, at)
         sums = [bias] * count
         pairs: dict[int, Value] = {}

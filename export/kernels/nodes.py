@@ -18,15 +18,11 @@ def nodes_routine(nodes: int, row_samples: int) -> str:
     end_slot = code.save(code.value("add {}, {}, {}", out, count))
     with code.repeat_while("ne"):
         for first in range(0, nodes, MAX_HELD_NODES):
-            held = {
-                node: code.load(tables, 4 * node) for node in range(nodes)[first : first + MAX_HELD_NODES]
-            }
+            held = {node: code.load(tables, 4 * node) for node in range(nodes)[first : first + MAX_HELD_NODES]}
             samples = [sample for sample in range(turn) if sample % nodes in held]
             run = REGISTERS - POINTERS - len(held)
             for start in range(0, len(samples), run):
-                values = {
-                    sample: code.load(source, 2 * sample, "ldrh") for sample in samples[start : start + run]
-                }
+                values = {sample: code.load(source, 2 * sample, "ldrh") for sample in samples[start : start + run]}
                 for sample, value in values.items():
                     code.do("ldrb {0}, [{1}, {0}]", value, held[sample % nodes], writes=1)
                 for sample, value in values.items():

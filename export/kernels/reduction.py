@@ -14,8 +14,7 @@ def reduction(
     """Write `channels` bytes through `out`, each `finish` of a reduction of `in[offset + c]` over `loops`."""
     rolled = loops[:-1] if terms > MAX_UNROLLED_TERMS else []
     loops = rolled + [
-        f"#pragma GCC unroll 8\n{loop}" if loop.split("; ")[1][-1].isdigit() else loop
-        for loop in loops[len(rolled) :]
+        f"#pragma GCC unroll 8\n{loop}" if loop.split("; ")[1][-1].isdigit() else loop for loop in loops[len(rolled) :]
     ]
     wide = channels // 4 * 4 if largest or terms <= MAX_HALFWORD_TERMS else 0
     word = f"*(const hk_word *)(in + {offset} + c)"

@@ -42,11 +42,7 @@ def _linear_form(node: Node, limits: Limits) -> Formula | None:
         floors, ceilings = room[wanted > limits.low], room[wanted < limits.high] + (1 << shift)
         if len(floors) and len(ceilings) and (offset := int(floors.max())) < ceilings.min():
             fits = abs(offset) + 128 * (abs(p) + abs(q)) < 2**31
-            return (
-                (lambda x, y: limits.applied(f"({x} * {p} + {y} * {q} + {offset}) >> {shift}"))
-                if fits
-                else None
-            )
+            return limits.applied(f"({{}} * {p} + {{}} * {q} + {offset}) >> {shift}").format if fits else None
     return None
 
 
@@ -57,9 +53,7 @@ def _sum(node: Node) -> Formula:
     ratio = float(precision(scale) / precision(node.output.scale * 2**SUM_BITS))
     require(ratio < 0.999, "its output's scale is too fine for the interpreter")
     rescale, limits, zero_point = Multiplier.of(ratio), Limits.of(node), node.output.zero_point
-    return _linear_form(node, limits) or (
-        lambda a, b: limits.applied(f"{rescale.applied(total(a, b))} + {zero_point}")
-    )
+    return _linear_form(node, limits) or (lambda a, b: limits.applied(f"{rescale.applied(total(a, b))} + {zero_point}"))
 
 
 def _square(node: Node) -> Formula:

@@ -21,9 +21,7 @@ class Concatenation(Operator):
         for number, tensor in enumerate(self.inputs):
             source, width = f"in{number or ''}", tensor.size // self.rows
             if width <= MAX_INLINE_BYTES:
-                lines += [
-                    f"((hk_word *)out)[{n}] = ((const hk_word *){source})[{n}];" for n in range(width // 4)
-                ]
+                lines += [f"((hk_word *)out)[{n}] = ((const hk_word *){source})[{n}];" for n in range(width // 4)]
                 lines += [f"out[{n}] = {source}[{n}];" for n in range(width // 4 * 4, width)]
             else:
                 lines.append(f"hk_copy(out, {source}, {width});")

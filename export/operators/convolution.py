@@ -77,9 +77,7 @@ def conv_2d(node: Node) -> Operator:
     weights = _weights(node, 4)
     window = _window(node, weights)
     groups, stray = divmod(window.channels, weights.shape[3])
-    require(
-        groups and not stray and len(weights) % groups == 0, "its weights do not fit its input's channels"
-    )
+    require(groups and not stray and len(weights) % groups == 0, "its weights do not fit its input's channels")
     if groups > 1 and weights.shape[3] == 1:
         return _convolution(node, window, weights, depthwise=True)
     # A grouped convolution is a dense one with zeros between the groups.

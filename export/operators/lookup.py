@@ -6,7 +6,8 @@ import numpy as np
 
 from hopfkit.core.arrays import Array
 from hopfkit.core.nodes import Node, require
-from hopfkit.export.arithmetic import INT8_VALUES, tabulate
+from hopfkit.core.progress import note
+from hopfkit.export.arithmetic import INT8_VALUES, same_quantisation, tabulate
 from hopfkit.export.graph import Kernel, Operator, Reach
 from hopfkit.export.operators import imports
 from hopfkit.export.unit import Unit, nest
@@ -45,6 +46,8 @@ def activation(node: Node) -> Operator:
     node.require_int8(*node.inputs)
     if node.kind in ("LOGISTIC", "TANH"):
         require(2**-27 <= node.inputs[0].scale < 8, "its input's scale is outside the interpreter's range")
+    if node.kind == "RELU6" and not same_quantisation(node.inputs[0], node.output):
+        note("Note: a RELU6 changes scale, which TFLite Micro ignores, and so does this code. Fuse it into its layer.")
     return lookup(node, tabulate(node, INT8_VALUES))
 
 

@@ -29,8 +29,6 @@ def pad(node: Node) -> Operator:
     node.require_int8(source, *given)
     ends = amounts.constant.reshape(-1, 2)
     shape = tuple(size + int(pair.sum()) for size, pair in zip(source.shape, ends, strict=True))
-    require(
-        ends.min() >= 0 and shape == node.output.shape, "its output's shape does not follow from its input's"
-    )
+    require(ends.min() >= 0 and shape == node.output.shape, "its output's shape does not follow from its input's")
     value = int(given[0].constant.item()) if given else node.output.zero_point
     return Pad(node.kind, [source], node.output, source.shape, tuple(ends[:, 0].tolist()), value)

@@ -28,9 +28,7 @@ class Reduce(Operator):
 
     def lower(self, unit: Unit) -> Kernel:
         source = self.inputs[0]
-        space = strided.dimensions(
-            source.shape, strided.strides_of(source.shape), strided.strides_of(self.kept)
-        )
+        space = strided.dimensions(source.shape, strided.strides_of(source.shape), strided.strides_of(self.kept))
         channels = space.pop().count if space[-1].strides[1] else 1
         outer, inner = ([each for each in space if bool(each.strides[1]) == kept] for kept in (True, False))
         offset = f"{strided.index(outer, 0)} + {strided.index(inner, 0, 'j')}"
@@ -47,10 +45,6 @@ def reduce(node: Node) -> Operator:
     require(all(-rank <= axis < rank for axis in axes.constant.flat), "it names an axis that is not there")
     reduced = {int(axis) % rank for axis in axes.constant.flat}
     kept = tuple(1 if axis in reduced else size for axis, size in enumerate(source.shape))
-    require(
-        source.shaped(*kept).size == node.output.size, "its output's shape does not follow from its input's"
-    )
-    require(
-        node.kind == "MEAN" or same_quantisation(source, node.output), "its input and output differ in scale"
-    )
+    require(source.shaped(*kept).size == node.output.size, "its output's shape does not follow from its input's")
+    require(node.kind == "MEAN" or same_quantisation(source, node.output), "its input and output differ in scale")
     return Reduce(node.kind, [source], node.output, kept)

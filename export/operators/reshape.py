@@ -9,7 +9,5 @@ from hopfkit.export.passes.folding import RESHAPES
 @imports(*RESHAPES)
 def reshape(node: Node) -> Operator:
     source = node.inputs[0]
-    require(
-        (source.size, source.dtype) == (node.output.size, node.output.dtype), "it changes the size or type"
-    )
+    require((source.size, source.dtype) == (node.output.size, node.output.dtype), "it changes the size or type")
     return View(node.kind, [source], node.output)

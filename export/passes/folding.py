@@ -24,11 +24,7 @@ def needed_nodes(nodes: list[Node], result: Tensor) -> list[Node]:
 def settle_open_rows(nodes: list[Node]) -> None:
     """With an open batch, Dense on a sequence leaves its row count to be computed. It follows from the sizes."""
     for reshape, dense in pairwise(nodes):
-        linked = (
-            reshape.kind == "RESHAPE"
-            and dense.kind == "FULLY_CONNECTED"
-            and reshape.output is dense.inputs[0]
-        )
+        linked = reshape.kind == "RESHAPE" and dense.kind == "FULLY_CONNECTED" and reshape.output is dense.inputs[0]
         if linked and reshape.output.size != reshape.inputs[0].size:
             outputs, depth = dense.inputs[1].shape
             rows = reshape.inputs[0].size // max(depth, 1)

@@ -45,20 +45,14 @@ def split_stream(graph: Graph, frame_bytes: int, decision_frames: int) -> Stream
     while len(readers := graph.readers(tensor)) == 1 and readers[0].output is not graph.output:
         (operator,), reach = readers, readers[0].reach()
         if not isinstance(operator, View):
-            if (
-                reach is None
-                or flow % reach.step
-                or flow // reach.step * reach.column >= operator.output.size
-            ):
+            if reach is None or flow % reach.step or flow // reach.step * reach.column >= operator.output.size:
                 break
             columns, all_columns = flow // reach.step, operator.output.size // reach.column
             halves = halves and columns % 2 == 0 and columns >= 2 * MIN_EARLY_COLUMNS
             # The last column is as far from the newest byte as it is in the whole window.
             kept = tensor.size - all_columns * reach.step
             offset, runs = histories[-1].end if histories else 0, 1 + halves
-            histories.append(
-                History(offset, max(kept, 0), flow // runs, decision_frames // runs, max(-kept, 0))
-            )
+            histories.append(History(offset, max(kept, 0), flow // runs, decision_frames // runs, max(-kept, 0)))
             stages.append(operator.over(columns // runs))
             flow = columns * reach.column
         rest.remove(operator)

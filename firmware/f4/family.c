@@ -21,11 +21,11 @@ void fw_clock_start(void) {
     const bool outside = RCC_CR & RCC_CR_HSERDY;
     UPDATE(RCC_CR, RCC_CR_HSEON, outside);
 
-    /* The PLL's input is 2 MHz. */
+    /* The PLL's input is 1 MHz, which suits every F4. */
     const unsigned divider = FW_CLOCK_HZ > 100000000 ? 2 : 4, vco_mhz = FW_CLOCK_HZ / 1000000 * divider;
     UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLSRC, outside);
-    UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLM, (outside ? FW_HSE_MHZ : HSI_MHZ) / 2);
-    UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLN, vco_mhz / 2);
+    UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLM, outside ? FW_HSE_MHZ : HSI_MHZ);
+    UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLN, vco_mhz);
     UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLP, divider / 2 - 1);
     UPDATE(RCC_PLLCFGR, RCC_PLLCFGR_PLLQ, (vco_mhz + 47) / 48);
     RCC_CR |= RCC_CR_PLLON;
@@ -38,6 +38,8 @@ void fw_clock_start(void) {
     UPDATE(RCC_CFGR, RCC_CFGR_SW, 2);
     while ((RCC_CFGR & RCC_CFGR_SWS) != VALUE(RCC_CFGR_SWS, 2)) {}
 }
+
+void fw_clock_tend(void) {}
 
 bool fw_take_watchdog_flag(void) {
     const bool bitten = RCC_CSR & RCC_CSR_WDGRSTF;
@@ -54,19 +56,15 @@ void fw_uart_start(void) {
 /* A pause on the line only has to wake the main loop. These two reads clear it. */
 void fw_uart_irq(void) { (void)USART2_SR, (void)USART2_DR; }
 
-void fw_dma_stop(fw_dma dma) {
-    STREAM(DMA1_S0CR, dma) = 0;
-    while (STREAM(DMA1_S0CR, dma) & DMA1_S0CR_EN) {}
-    fw_dma_acknowledge(dma);
-}
-
 void fw_dma_acknowledge(fw_dma dma) {
     (&DMA1_LIFCR)[(dma.controller - 1) * 0x100 + dma.lane / 4] = 0x3Du << (dma.lane % 2 * 6 + dma.lane / 2 % 2 * 16);
 }
 
 void fw_dma_start(fw_dma dma, unsigned mode, volatile uint32_t *peripheral, const volatile void *memory, unsigned count) {
     const unsigned size = mode & FW_DMA_WORDS ? 2 : mode & FW_DMA_HALFWORDS ? 1 : 0;
-    fw_dma_stop(dma);
+    STREAM(DMA1_S0CR, dma) = 0;
+    while (STREAM(DMA1_S0CR, dma) & DMA1_S0CR_EN) {}
+    fw_dma_acknowledge(dma);
     STREAM(DMA1_S0PAR, dma) = ADDRESS(peripheral);
     STREAM(DMA1_S0M0AR, dma) = ADDRESS(memory);
     STREAM(DMA1_S0NDTR, dma) = count;

@@ -59,7 +59,6 @@
 #define GPIOA_IDR REG(0x40020010)
 #define GPIOA_BSRR REG(0x40020018)
 #define GPIOA_AFRL REG(0x40020020)
-#define PORT_CLOCKS RCC_AHB1ENR
 
 #define USART2_SR REG(0x40004400)
 #define USART2_DR REG(0x40004404)
@@ -74,7 +73,6 @@
 #define USART2_CR3_DMAT FIELD(7, 1)
 
 /* Stream 0 of the first controller. The others follow at fixed distances. */
-#define DMA1_LISR REG(0x40026000)
 #define DMA1_LIFCR REG(0x40026008)
 #define DMA1_S0CR REG(0x40026010)
 #define DMA1_S0CR_EN FIELD(0, 1)
@@ -90,7 +88,6 @@
 #define DMA1_S0PAR REG(0x40026018)
 #define DMA1_S0M0AR REG(0x4002601C)
 
-#define ADC1_SR REG(0x40012000)
 #define ADC1_CR2 REG(0x40012008)
 #define ADC1_CR2_ADON FIELD(0, 1)
 #define ADC1_CR2_DMA FIELD(8, 1)
@@ -107,6 +104,7 @@
 #define SPI2_CR2 REG(0x40003804)
 #define SPI2_CR2_RXDMAEN FIELD(0, 1)
 #define SPI2_I2SCFGR REG(0x4000381C)
+#define SPI2_I2SCFGR_CHLEN FIELD(0, 1)
 #define SPI2_I2SCFGR_DATLEN FIELD(1, 2)
 #define SPI2_I2SCFGR_CKPOL FIELD(3, 1)
 #define SPI2_I2SCFGR_I2SSTD FIELD(4, 2)
@@ -115,15 +113,14 @@
 #define SPI2_I2SCFGR_I2SMOD FIELD(11, 1)
 #define SPI2_I2SPR REG(0x40003820)
 #define SPI2_I2SPR_I2SDIV FIELD(0, 8)
-#define SPI2_I2SPR_ODD FIELD(8, 1)
 
 #define IRQ_DMA1_Stream3 14
 #define IRQ_USART2 38
 #define IRQ_DMA2_Stream0 56
-#define IRQ_ADC_DMA IRQ_DMA2_Stream0
-#define IRQ_MICROPHONE_DMA IRQ_DMA1_Stream3
 
-/* Controller, stream and channel of each request. */
+/* The names that shared code uses. A request is its controller, stream and channel. */
+#define ADC_IRQ IRQ_DMA2_Stream0
+#define MICROPHONE_IRQ IRQ_DMA1_Stream3
 #define DMA_SERIAL_IN ((fw_dma){1, 5, 4})
 #define DMA_SERIAL_OUT ((fw_dma){1, 6, 4})
 #define DMA_ADC ((fw_dma){2, 0, 0})
@@ -131,5 +128,10 @@
 #define DMA_ACTIVATION ((fw_dma){1, 2, 5})
 #define SERIAL_IN USART2_DR
 #define SERIAL_OUT USART2_DR
+#define PORT_CLOCKS RCC_AHB1ENR
+#define APB1_CLOCKS RCC_APB1ENR
+#define CLOCK_TIM2 RCC_APB1ENR_TIM2EN
+#define CLOCK_TIM3 RCC_APB1ENR_TIM3EN
+#define CLOCK_DAC RCC_APB1ENR_DACEN
 
 #endif

@@ -19,9 +19,7 @@ FILTER_GAIN, FLOOR = 8, 0.1
 
 def _filters() -> Array:
     """(taps, 2 * bands): windowed cosines, then sines, rising 3 dB an octave."""
-    centres = (
-        np.geomspace(LOWEST_HZ + SPACING_BREAK_HZ, HIGHEST_HZ + SPACING_BREAK_HZ, BANDS) - SPACING_BREAK_HZ
-    )
+    centres = np.geomspace(LOWEST_HZ + SPACING_BREAK_HZ, HIGHEST_HZ + SPACING_BREAK_HZ, BANDS) - SPACING_BREAK_HZ
     window = np.hanning(TAPS + 2)[1:-1, None] ** 0.7
     waves = np.exp(2j * np.pi * np.outer(np.arange(TAPS) - (TAPS - 1) / 2, centres) / AUDIO_RATE_HZ)
     waves *= FILTER_GAIN * window / window.sum() * np.sqrt(centres / 500)

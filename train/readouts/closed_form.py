@@ -42,9 +42,7 @@ def _examples(task: Task) -> _Examples:
     )
     augmenter = task.augmenter(mild)
     chunks = (augmenter.examples(CHUNK) for _ in range(min(EXAMPLES, task.recipe.steps * 16) // CHUNK + 1))
-    maps, targets = zip(
-        *((np.asarray(mapper(network_input(m))), shares) for m, shares in chunks), strict=True
-    )
+    maps, targets = zip(*((np.asarray(mapper(network_input(m))), shares) for m, shares in chunks), strict=True)
     centred = np.concatenate(maps).astype(np.float64)
     return _Examples(features, coarse, centred - centred.mean(axis=1, keepdims=True), np.concatenate(targets))
 
@@ -71,9 +69,7 @@ def ridge(task: Task) -> Network:
     covariance += np.eye(len(mean)) * (RIDGE * covariance.diagonal().mean() + 1e-9)
     weights = np.linalg.solve(covariance, x.T @ (examples.targets - prior) / len(x))
     factor = _sharpness(x @ weights + prior, examples.targets)
-    return keras.Model(
-        examples.features, _dense(examples.coarse, factor * weights, factor * (prior - mean @ weights))
-    )
+    return keras.Model(examples.features, _dense(examples.coarse, factor * weights, factor * (prior - mean @ weights)))
 
 
 def _templates(examples: _Examples, task: Task) -> Array:
@@ -82,9 +78,7 @@ def _templates(examples: _Examples, task: Task) -> Array:
     groups = (examples.maps[examples.targets[:, number] > 0.9] for number in range(task.classes))
     rng = np.random.default_rng(task.seed)
     with warnings.catch_warnings(action="ignore"):  # An empty cluster keeps its first centre, which is fine.
-        return np.concatenate(
-            [kmeans2(group, rng.choice(group, count), minit="matrix")[0] for group in groups]
-        )
+        return np.concatenate([kmeans2(group, rng.choice(group, count), minit="matrix")[0] for group in groups])
 
 
 def _best(x: Tensor, task: Task) -> Tensor:

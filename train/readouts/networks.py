@@ -9,8 +9,8 @@ from hopfkit.train.readouts.bands import bands
 from hopfkit.train.task import Network, Task
 
 CNN_STEM = 32
-CNN_BLOCKS = ((40, 3, 2), (48, 3, 1), (56, 3, 2), (64, 3, 1))  # channels, kernel and stride
-TOKEN_FRAMES, TOKEN_CHANNELS, TOKENS_A_SECOND = 8, 24, 6
+CNN_BLOCKS = ((40, 3, 2), (44, 3, 1), (52, 3, 2), (60, 3, 1))  # channels, kernel and stride
+TOKEN_CHANNELS, TOKENS_A_SECOND = 20, 6
 SLOW_STEP_SHARE = 0.15  # Of the recipe's steps, for networks with 2-D convolutions.
 
 
@@ -58,7 +58,7 @@ def transformer(task: Task) -> Network:
     """One block of self-attention over six tokens of 160 ms, or of 320 ms in a long window."""
     features, x = bands(task)
     channels, dense = task.channels(TOKEN_CHANNELS), keras.layers.Dense
-    x = separable(mix(x, task.channels(16), 2, 2), task.channels(32), 5, 4)
+    x = separable(mix(x, task.channels(16), 2, 2), task.channels(24), 5, 4)
     if x.shape[1] > 1.5 * TOKENS_A_SECOND:
         x = keras.layers.AveragePooling2D((2, 1))(x)
     x = _Positions()(keras.layers.Reshape((-1, channels))(mix(x, channels, relu=False)))

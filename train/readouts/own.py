@@ -23,14 +23,9 @@ def own(readout: OwnReadout, task: Task) -> Network:
         raise InputError(f"The Keras model takes {wanted}, but a map is {shape}. Give it that input.")
     x = model(keras.layers.Reshape(wanted)(features))
     if tuple(x.shape[1:]) != (task.classes,):
-        raise InputError(
-            f"The Keras model gives {x.shape[1:]}, for {task.classes} labels. Give one output a label."
-        )
+        raise InputError(f"The Keras model gives {x.shape[1:]}, for {task.classes} labels. Give one output a label.")
     last = model.layers[-1]
-    if (
-        isinstance(last, keras.layers.Softmax)
-        or getattr(last, "activation", None) is keras.activations.softmax
-    ):
+    if isinstance(last, keras.layers.Softmax) or getattr(last, "activation", None) is keras.activations.softmax:
         fit_slowly(keras.Model(features, keras.ops.log(x + 1e-9)), task)
         return keras.Model(features, x, name=PROBABILITIES)
     return fit_slowly(keras.Model(features, x), task)

@@ -1,0 +1,56 @@
+"""Reading whatever a model listens to: sound, or a circuit's captures."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from hopfkit.core.arrays import Int16
+from hopfkit.core.errors import InputError, first_fault
+from hopfkit.core.progress import note
+from hopfkit.core.settings import CircuitSettings, ReservoirSettings
+from hopfkit.data.corpus import Corpus, Source, load_corpus
+from hopfkit.data.dataset import find_clips
+from hopfkit.reservoir.base import Reservoir
+from hopfkit.reservoir.nodes import AUDIO_RATE_HZ
+from hopfkit.train.scoring import Scorer
+
+
+def source_for(settings: ReservoirSettings, reservoir: Reservoir, root: Path | None = None) -> Source:
+    """`root` is a data set, which may hold a quiet capture."""
+    if not isinstance(settings, CircuitSettings):
+        return Source(reservoir.audio_rate_hz)
+    from hopfkit.data.captures import Captures, find_quiet  # These load SciPy, which sound does not need.
+
+    return Captures(reservoir.rate_hz, settings, root and find_quiet(root))
+
+
+def circuit_settings(root: Path, given: Mapping[str, object], volts: tuple[float, float] | None) -> CircuitSettings:
+    """How to read a data set of captures. Without `volts`, the ADC's range is chosen from one of them."""
+    from hopfkit.data import captures
+    from hopfkit.data.signals.formats import READERS
+
+    try:
+        settings = CircuitSettings.model_validate({**given, **({"volts": volts} if volts else {})})
+    except ValidationError as error:
+        raise InputError(f"{first_fault(error)}. See docs/captures.md.") from None
+    if not (quiet := captures.find_quiet(root)):
+        note(f"Note: {root} has no capture named quiet, so the baseline is the mean of them all.")
+    if not volts:
+        example = quiet or find_clips(root, READERS.keys())[0].path
+        volts = captures.adc_range(captures.read_rows(example, settings, settings.nodes * AUDIO_RATE_HZ))
+        note(f"Note: {volts[0]:g} to {volts[1]:g} in these files must span the board's ADC. --volts changes that.")
+    return settings.model_copy(update={"volts": volts})
+
+
+def read_files(scorer: Scorer, paths: Sequence[Path]) -> list[Int16]:
+    """Each file's samples."""
+    return source_for(scorer.spec.reservoir, scorer.reservoir).read(paths)[0]
+
+
+def read_data(scorer: Scorer, root: Path, split: str | None) -> Corpus:
+    """A data set to score. Captures recalibrate the scorer to their own circuit, as a device would be."""
+    corpus = load_corpus(root, source_for(scorer.spec.reservoir, scorer.reservoir, root), split, scorer.spec.splits)
+    if corpus.baseline is not None:
+        scorer.reservoir.tables["baseline"] = corpus.baseline
+    return corpus

@@ -1,0 +1,65 @@
+"""One training run on one data set, scored on its test split, and kept in a cache folder."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hopfkit.core.model import load_model
+from hopfkit.costs import measure_model
+from hopfkit.device.board import DEFAULT_BOARD, load_board
+from hopfkit.train.evaluation import mark
+from hopfkit.train.options import train_options
+from hopfkit.train.scoring import Scorer
+from hopfkit.training import load_training_data
+
+
+@dataclass(frozen=True)
+class Run:
+    data: str
+    reservoir: str = "bank"
+    readout: str = "cnn"
+    seed: int = 0
+    fold: int = 0  # The fold to test on. With 0, the manifest's splits stand.
+    activation: float = 0  # With 0, the default.
+    body: str = ""  # The data set whose model lends a frozen body.
+
+    def folder(self, cache):
+        return Path(cache, "-".join(map(str, vars(self).values())))
+
+    def result(self, cache):
+        path = self.folder(cache) / "result.json"
+        return json.loads(path.read_text()) if path.exists() else None
+
+
+def _rotated(corpus, run):
+    """Test on one fold, and train on the others. The urban set's incomplete fold stays out."""
+
+    def split(clip):
+        if clip.fold == str(run.fold):
+            return "test"
+        return "validation" if run.data == "urbansound8k" and clip.split == "validation" else "train"
+
+    return replace(corpus, clips=[replace(clip, split=split(clip)) for clip in corpus.clips])
+
+
+def perform(run, root, cache):
+    from hopfkit.train.trainer import train_model
+
+    settings = {"activation": run.activation} if run.activation else None
+    options = train_options(run.reservoir, settings, readout=run.readout, seed=run.seed)
+    reservoir, corpus = load_training_data(Path(root, run.data), options.reservoir)
+    corpus = _rotated(corpus, run) if run.fold else corpus
+    frozen = load_model(replace(run, data=run.body, body="").folder(cache)) if run.body else None
+    model = train_model(corpus, reservoir, options, frozen=frozen)
+    scorer, test = Scorer(model), corpus.split("test")
+    result = {"accuracy": mark(scorer, test).accuracy}
+    if model.spec.windowing.pooling == "loudest":
+        result |= {"quiet": mark(scorer, test, gain_db=-20).accuracy, "noisy": mark(scorer, test, snr_db=10).accuracy}
+    if run.reservoir in ("bank", "oscillator"):
+        board = load_board(DEFAULT_BOARD)
+        costs, _ = measure_model(model, board)
+        result |= {"cycles": costs.cycles_a_second(False), "ms": board.milliseconds(costs.cycles_a_second(True))}
+    folder = run.folder(cache)
+    model.write(folder)
+    (folder / "result.part").write_text(json.dumps(result))
+    (folder / "result.part").rename(folder / "result.json")

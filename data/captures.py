@@ -1,0 +1,110 @@
+"""A real oscillator's recorded state, in place of sound."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hopfkit.core.arrays import Array, Int16, Int64, rounded
+from hopfkit.core.errors import InputError, listing
+from hopfkit.core.progress import progress
+from hopfkit.core.settings import CircuitSettings
+from hopfkit.data.corpus import Source
+from hopfkit.data.dataset import QUIET
+from hopfkit.data.phase import onto_rows
+from hopfkit.data.signals.channel import Channel, SignalError
+from hopfkit.data.signals.formats import READERS, read_signal
+
+CODES = 4096
+BOARD_RANGE = (0, CODES / 32768)  # `hopfkit record` saves codes as 16-bit samples.
+USUAL_RANGES = (BOARD_RANGE, (0, 3.3), (0, CODES))
+HEADROOM = 1.6  # Over the quiet carrier, which the loudest sound makes about 1.4 times larger.
+ACTIVATION_NAMES = re.compile(r"activation.*|drive.*|forcing.*|ref(erence)?\b.*", re.IGNORECASE)
+
+
+def _choose(channels: list[Channel], wanted: str) -> Channel:
+    named = [
+        channel
+        for channel in channels
+        if channel.name.casefold().replace(" ", "") == wanted.casefold().replace(" ", "")
+    ]
+    if named or (wanted.isdecimal() and 1 <= int(wanted) <= len(channels)):
+        return named[0] if named else channels[int(wanted) - 1]
+    raise SignalError(f"it has no channel `{wanted}`. Choose among {', '.join(each.name for each in channels)}")
+
+
+def _pair(channels: list[Channel], settings: CircuitSettings) -> tuple[Channel, Channel | None]:
+    activation = next((channel for channel in channels if ACTIVATION_NAMES.fullmatch(channel.name)), None)
+    activation = _choose(channels, settings.activation_channel) if settings.activation_channel else activation
+    others = [channel for channel in channels if channel is not activation]
+    if not settings.channel and len(others) != 1:
+        raise SignalError(
+            f"it has the channels {', '.join(each.name for each in channels)}. Name the state's with --channel"
+        )
+    return _choose(channels, settings.channel) if settings.channel else others[0], activation
+
+
+def read_rows(path: Path, settings: CircuitSettings, device_rate_hz: int) -> Array:
+    """A capture's state in its own units, at the device's nodes."""
+    try:
+        state, activation = _pair(read_signal(path), settings)
+        if not (rate_hz := state.rate_hz or settings.file_rate_hz):
+            raise SignalError("it gives no steady rate. Remove any gap in its times, or give --rate-hz")
+        if activation and (len(activation.values), activation.rate_hz) != (len(state.values), state.rate_hz):
+            raise SignalError("its two channels differ in length or rate. Capture them together")
+        both = np.array([each.values for each in (state, activation) if each], np.float64)
+        present = np.flatnonzero(np.isfinite(both).all(axis=0))  # A scope may leave the ends blank.
+        if not len(present) or len(present) <= np.ptp(present):
+            raise SignalError("it has gaps among its samples. Capture it again")
+        both = both[:, present[0] : present[-1] + 1]
+        if rate_hz == device_rate_hz and not activation and BOARD_RANGE[0] <= both.min() <= both.max() < BOARD_RANGE[1]:
+            return np.asarray(both[0, : len(present) // settings.nodes * settings.nodes])
+        return onto_rows(both[0], both[1] if activation else None, rate_hz, settings.nodes)
+    except SignalError as error:
+        raise InputError(f"{path}: {error}.") from None
+
+
+def adc_range(rows: Array) -> tuple[float, float]:
+    """The values to call code 0 and code 4096: a usual range that the capture fills well, or else one around it."""
+    low, high = np.quantile(rows, [0.001, 0.999]).tolist()
+    fitting = [ends for ends in USUAL_RANGES if ends[0] <= low and high <= ends[1] and high - low > 0.2 * ends[1]]
+    middle, reach = float(rows.mean()), HEADROOM * float(rows.std() * np.sqrt(2)) or 1
+    return fitting[0] if fitting else (float(f"{middle - reach:.4g}"), float(f"{middle + reach:.4g}"))
+
+
+def find_quiet(root: Path) -> Path | None:
+    """A data set's capture of silence."""
+    files = sorted(root.iterdir()) if root.is_dir() else []
+    return next((path for path in files if path.stem.lower() == QUIET and path.suffix.lower() in READERS), None)
+
+
+@dataclass(frozen=True)
+class Captures(Source):
+    """Reads captures as each node's distance from its baseline, in ADC codes."""
+
+    settings: CircuitSettings
+    quiet: Path | None = None
+
+    @property
+    def suffixes(self) -> Collection[str]:
+        return READERS.keys()
+
+    def codes(self, path: Path) -> Int16:
+        low, high = self.settings.volts
+        return rounded((read_rows(path, self.settings, self.rate_hz) - low) / (high - low), CODES, 0, CODES - 1)
+
+    def read(self, paths: Sequence[Path]) -> tuple[list[Int16], Int64]:
+        """The baseline is the quiet capture's mean or, since sound averages to nothing, that of all of them."""
+        captures, faults, nodes = [], [], self.settings.nodes
+        for path in progress(paths, "Reading captures", len(paths)):
+            try:
+                captures.append(self.codes(path).reshape(-1, nodes))
+            except InputError as error:
+                faults.append(str(error))
+        if faults:
+            raise InputError(f"These captures cannot be used:{listing(faults, len(faults))}")
+        calm = [self.codes(self.quiet).reshape(-1, nodes)] if self.quiet else captures
+        baseline = np.rint(sum(each.sum(axis=0) for each in calm) / sum(map(len, calm))).astype(np.int64)
+        return [(capture - baseline.astype(np.int16)).ravel() for capture in captures], baseline

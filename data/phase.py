@@ -1,0 +1,72 @@
+"""Following a capture's activation signal, and resampling its state onto the rows that the device's ADC sees."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage
+
+from hopfkit.core.arrays import Array
+from hopfkit.data.signals.channel import SignalError
+
+ACTIVATION_HZ = 4000
+MIN_RATE_HZ, MIN_SECONDS = 8500, 0.04
+FRAME_S, SEARCH_S = 0.01, 1.0
+WANDER_FRAMES = 100  # A generator's phase may wander more slowly than this. Sound moves the state's faster.
+EDGE_SAMPLES = 12  # At each end, where interpolation has too few neighbours.
+# Without a recorded activation signal, only its frequency can show that the oscillator follows it.
+RECORDED_TOLERANCE, CARRIER_TOLERANCE = 0.02, 0.003
+MIN_COHERENCE, MIN_CARRIER_SHARE = 0.9, 0.3
+
+
+def _strongest_hz(values: Array, rate_hz: float) -> float:
+    start = values[: round(SEARCH_S * rate_hz)]
+    size = fft.next_fast_len(2 * len(start), real=True)
+    return float(np.abs(fft.rfft((start - start.mean()) * np.hanning(len(start)), size)).argmax() * rate_hz / size)
+
+
+def _phasors(values: Array, turn: float, size: int) -> tuple[Array, Array]:
+    """Frames' middles, and the complex amplitude in each of the sine that advances `turn` a sample."""
+    window = np.hanning(size) / np.hanning(size).sum() * 2
+    frames, angles = sliding_window_view(values - values.mean(), size)[:: size // 2], turn * np.arange(size)
+    starts = np.arange(len(frames)) * (size // 2)
+    phasors = frames @ (window * np.sin(angles)) + 1j * (frames @ (window * np.cos(angles)))
+    return starts + (size - 1) / 2, phasors * np.exp(-1j * turn * starts)
+
+
+def _follow(state: Array, activation: Array | None, rate_hz: float) -> tuple[Array, Array]:
+    """Sample positions, and the activation's phase there in periods."""
+    reference, what = (state, "carrier") if activation is None else (activation, "activation channel")
+    found_hz, size = _strongest_hz(reference, rate_hz), round(FRAME_S * rate_hz)
+    turn = 2 * np.pi * found_hz / rate_hz
+    middles, phasors = _phasors(reference, turn, size)
+    if not np.mean(np.abs(phasors) ** 2) / 2 > MIN_CARRIER_SHARE * reference.var() > 0:
+        raise SignalError(f"its {what} holds no steady tone. Choose the right channel, and check the probe")
+    phase = np.unwrap(np.angle(phasors))
+    line = np.polynomial.Polynomial.fit(middles, phase, 1)
+    found_hz += line.deriv()(0) * rate_hz / (2 * np.pi)
+    if abs(found_hz / ACTIVATION_HZ - 1) > (CARRIER_TOLERANCE if activation is None else RECORDED_TOLERANCE):
+        raise SignalError(
+            f"it is not locked to {ACTIVATION_HZ} Hz: its {what} is at {found_hz:.1f} Hz. Check the rate and the tuning"
+        )
+
+    ends = np.array([EDGE_SAMPLES, *middles[1:-1], len(state) - 1 - EDGE_SAMPLES])
+    wander = ndimage.gaussian_filter1d(phase - line(middles), WANDER_FRAMES / 2, mode="nearest")
+    followed = line(ends) + wander * (len(middles) > 2 * WANDER_FRAMES)
+    lag = np.angle(_phasors(state, turn, size)[1]) - followed
+    if (coherence := abs(np.exp(1j * lag).mean())) < MIN_COHERENCE:
+        slip_hz = np.ptp(np.unwrap(lag)) / (2 * np.pi) * rate_hz / len(state)
+        fault = f"its state slips about {slip_hz:.0f} turns a second (coherence {coherence:.2f})"
+        raise SignalError(f"it is not locked: {fault}. Tune the oscillator, or strengthen the activation")
+    return ends, (followed + turn * ends) / (2 * np.pi)
+
+
+def onto_rows(state: Array, activation: Array | None, rate_hz: float, nodes: int) -> Array:
+    """Whole periods of `nodes` values. Node k is at (k + 1) / nodes of a period after the activation rises through 0."""
+    if rate_hz < MIN_RATE_HZ or len(state) < MIN_SECONDS * rate_hz:
+        raise SignalError(
+            f"it is {len(state) / rate_hz:.3g} s at {rate_hz:g} Hz. Capture {MIN_SECONDS} s or more, at {MIN_RATE_HZ} Hz or more"
+        )
+    positions, periods = _follow(state, activation, rate_hz)
+    wanted = np.arange(np.ceil(periods[0]) * nodes + 1, np.floor(periods[-1]) * nodes + 1) / nodes
+    return np.asarray(
+        ndimage.map_coordinates(state, [np.interp(wanted, periods, positions)], float, order=5, mode="mirror")
+    )

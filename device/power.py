@@ -1,0 +1,16 @@
+"""Average power, estimated from a chip's typical currents."""
+
+from hopfkit.device.board import Board
+
+
+def power_mw(board: Board, source: str, load: float) -> float | None:
+    """The core awake for `load` of the time and asleep otherwise, with its peripherals and any ADC.
+
+    Left out: the microphone or circuit, the DAC, a digital microphone's PLL, the LED, and the rest of the board.
+    """
+    if not (currents := board.currents):
+        return None
+    core = min(load, 1) * currents.run + max(1 - load, 0) * currents.sleep
+    return round(
+        currents.volts * (core + currents.peripherals + currents.adc * (source in ("adc", "circuit"))) / 1000, 3
+    )

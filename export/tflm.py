@@ -1,0 +1,50 @@
+"""A model for projects that must run TFLite Micro: hopfkit's features, and the readout as an array."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hopfkit.core.model import Model
+from hopfkit.core.nodes import Node
+from hopfkit.core.oracle import Oracle
+from hopfkit.core.tflite import read_nodes
+from hopfkit.export.emitter import write_library
+from hopfkit.export.features import feature_path
+from hopfkit.export.unit import Table, Unit
+from hopfkit.reservoir.kinds import make_reservoir
+
+SPARE_BYTES = 1024
+IRREGULAR_METHODS = {"BATCH_MATMUL": "AddBatchMatMul", "PADV2": "AddPadV2"}
+
+
+def _margin_bytes(nodes: list[Node]) -> int:
+    """CMSIS-NN widens two columns of a convolution's input at a time, and keeps a word for each channel."""
+    filters = [node.inputs[1].size // node.output.shape[-1] for node in nodes if node.kind == "CONV_2D"]
+    depthwise = [node.inputs[1].size for node in nodes if node.kind == "DEPTHWISE_CONV_2D"]
+    channels = sum(node.output.shape[-1] for node in nodes if node.output.shape)
+    return 4 * max(filters + depthwise, default=0) + 4 * channels + SPARE_BYTES
+
+
+def write_tflm_library(model: Model, name: str, folder: Path) -> tuple[list[str], int, int]:
+    """Returns the operators, the arena's size, and the margin within that."""
+    unit, spec, nodes = Unit(name), model.spec, read_nodes(model.network)[0]
+    reservoir, kinds, margin = (
+        make_reservoir(spec.reservoir, spec.tables),
+        sorted({n.kind for n in nodes}),
+        _margin_bytes(nodes),
+    )
+    arena_bytes = -(-(Oracle(model.network).arena_bytes() + margin) // 16) * 16
+    write_library(
+        unit,
+        folder,
+        "tflm",
+        f"model {model.digest[:16]}, at {reservoir.rate_hz} Hz",
+        spec=spec,
+        reservoir=reservoir,
+        front=feature_path(unit, reservoir),
+        network=Table("", np.frombuffer(model.network, np.uint8), "both"),
+        methods=[IRREGULAR_METHODS.get(kind, f"Add{kind.title().replace('_', '')}") for kind in kinds],
+        arena_bytes=arena_bytes,
+        margin_bytes=margin,
+    )
+    return kinds, arena_bytes, margin

@@ -1,0 +1,122 @@
+#include "listening.h"
+
+#include "link.h"
+#include "port.h"
+
+#define LED_TICKS (FW_TICK_HZ / 3)
+#define IS_CIRCUIT (FW_INPUT == FW_INPUT_CIRCUIT)
+
+static fw_model(state) *model;
+static bool active, recording, resumed;
+static uint32_t next_block, lit_at, reported_at;
+static struct {
+    uint32_t blocks, lost_blocks, damaged_frames; /* since the start */
+    uint32_t samples, clipped, peak;              /* since the last report */
+    uint32_t total;                               /* of the samples' magnitudes */
+} levels;
+
+#if IS_CIRCUIT
+static uint32_t calibration_blocks = FW_SETTLING_BLOCKS + FW_CALIBRATION_BLOCKS, sums[FW_MODEL(NODES)], periods;
+
+static void add_periods(const int16_t *codes, unsigned count) {
+    for (unsigned i = 0; i < count; i++) sums[i % FW_MODEL(NODES)] += codes[i] & FW_SAMPLE_MASK;
+    periods += count / FW_MODEL(NODES);
+}
+
+static void finish_calibration(void) {
+    int16_t baseline[FW_MODEL(NODES)];
+    for (int node = 0; node < FW_MODEL(NODES); node++) {
+        baseline[node] = (int16_t)((sums[node] + periods / 2) / periods);
+        sums[node] = 0;
+    }
+    periods = calibration_blocks = 0;
+    fw_model(calibrate)(model, baseline);
+    fw_link_send(FW_REPLY_BASELINE, baseline, sizeof baseline);
+}
+
+bool fw_listening_calibrate(const int16_t *codes, unsigned count) {
+    if (count % FW_MODEL(NODES)) return false;
+    for (int node = 0; node < FW_MODEL(NODES); node++) sums[node] = 0;
+    periods = 0, calibration_blocks = FW_CALIBRATION_BLOCKS;
+    add_periods(codes, count);
+    if (count) finish_calibration();
+    return true;
+}
+
+/* Sound averages to nothing, so the circuit need not be in silence. */
+static bool calibrating(const int16_t *codes) {
+    if (!calibration_blocks) return false;
+    if (calibration_blocks <= FW_CALIBRATION_BLOCKS) add_periods(codes, FW_BLOCK_SAMPLES);
+    if (!--calibration_blocks) finish_calibration();
+    return true;
+}
+#else
+bool fw_listening_calibrate(const int16_t *codes, unsigned count) { return (void)codes, (void)count, false; }
+static bool calibrating(const int16_t *samples) { return (void)samples, false; }
+#endif
+
+static void measure(const int16_t *samples) {
+    const int32_t middle = IS_CIRCUIT ? 2048 : 0, rail = IS_CIRCUIT ? 2047 : 31000;
+    int32_t peak = 0, total = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < FW_BLOCK_SAMPLES; i++) {
+        const int32_t size = __builtin_abs(samples[i] - middle);
+        total += size;
+        peak = size > peak ? size : peak;
+    }
+    for (int i = 0; peak >= rail && i < FW_BLOCK_SAMPLES; i++) levels.clipped += __builtin_abs(samples[i] - middle) >= rail;
+    if ((uint32_t)peak > levels.peak) levels.peak = (uint32_t)peak;
+    levels.total += (uint32_t)total;
+    levels.samples += FW_BLOCK_SAMPLES;
+}
+
+static void on_event(void *context, int label, int8_t score) {
+    const uint32_t event[] = {next_block, (uint32_t)label, (uint32_t)(score + 128)};
+    (void)context;
+    fw_link_send(FW_REPLY_EVENT, event, sizeof event);
+    fw_led(true);
+    lit_at = fw_ticks();
+}
+
+static void hear(const fw_block *block) {
+    if (!resumed) levels.lost_blocks += block->number - next_block;
+    resumed = false;
+    levels.blocks = next_block = block->number + 1;
+    measure(block->samples);
+    if (recording) fw_link_send(FW_REPLY_AUDIO, block->samples, sizeof block->samples);
+    if (!calibrating(block->samples)) fw_model(listen)(model, block->samples, FW_BLOCK_SAMPLES, on_event, NULL);
+}
+
+static void report(void) {
+    levels.damaged_frames = fw_link_damaged_frames();
+    fw_link_send(FW_REPLY_LEVELS, &levels, sizeof levels);
+    levels.samples = levels.clipped = levels.peak = levels.total = 0;
+}
+
+void fw_listening_tend(void) {
+    if (!active) return;
+    const fw_block *block = fw_input_peek();
+    if (block) {
+        hear(block);
+        fw_input_release();
+    }
+    const uint32_t now = fw_ticks();
+    if (lit_at && now - lit_at > LED_TICKS) lit_at = 0, fw_led(false);
+    if (now - reported_at >= FW_TICK_HZ) reported_at = now, report();
+}
+
+void fw_listening_record(bool on) {
+    recording = on;
+    report();
+}
+
+void fw_listening_resume(fw_model(state) *state, fw_block *queue) {
+    model = state, active = resumed = true, reported_at = fw_ticks();
+    fw_model(restart)(model);
+    fw_input_queue_into(queue);
+}
+
+void fw_listening_pause(void) {
+    fw_input_queue_into(NULL);
+    active = false;
+}

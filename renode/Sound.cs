@@ -1,0 +1,54 @@
+namespace Antmicro.Renode.Peripherals.Hopfkit
+{
+    // The microphone or circuit. A file gives the bytes that DMA would store, at the rate that the registers give.
+    public abstract partial class Chip
+    {
+        // `kind` is adc, circuit, i2s or pdm. The run ends a little after the file does.
+        public void Play(string path, string kind, double bytesPerSecond, string adcPin, int adcChannel)
+        {
+            sound = File.OpenRead(path);
+            soundKind = kind;
+            soundRate = bytesPerSecond;
+            this.adcPin = (adcPin[1], int.Parse(adcPin.Substring(2)), adcChannel);
+        }
+
+        protected abstract uint AdcData { get; }
+        protected abstract uint MicrophoneData { get; }
+        // Null, or zero, unless it is set up and running.
+        protected abstract int? AdcChannel { get; }
+        protected abstract double MicrophoneBytesPerSecond(bool pdm);
+
+        private double UpdateHz(uint timer) => On(timer, 0) ? TimerHz / (this[timer + TimerPrescaler] + 1) / (this[timer + TimerReload] + 1) : 0;
+
+        private double ConverterBytesPerSecond()
+        {
+            if(AdcChannel != adcPin.Channel || !PinIs(adcPin.Port, adcPin.Number, Analogue) || Bits(Tim2 + 4, 4, 3) != 2) return 0;
+            if(soundKind != "circuit" || UpdateHz(Tim2) == 0) return 2 * UpdateHz(Tim2);
+            var dac = On(DacControl, 0) && PinIs('A', 4, Analogue);
+            var pwm = On(Tim3 + 0x20, 0) && Bits(Tim3 + 0x18, 4, 3) == 6 && PinIs('A', 6, Alternate, 2);
+            var wave = TransferOf(dac ? DacData : Tim3Compare);
+            Require((dac || pwm) && wave != null && On(Tim3 + 0xC, 8), "the activation signal is not running");
+            Require(UpdateHz(Tim3) / wave.Count == 4000, "the activation signal is not at 4 kHz");
+            return 2 * UpdateHz(Tim2);
+        }
+
+        private void TickSound()
+        {
+            if(sound == null) return;
+            if(sound.Position == sound.Length && ++ticksAfterSound > 1.2 * TickHz) Finish("done");
+            var converter = soundKind == "adc" || soundKind == "circuit";
+            var transfer = TransferOf(converter ? AdcData : MicrophoneData);
+            var rate = transfer == null ? 0 : converter ? ConverterBytesPerSecond() : MicrophoneBytesPerSecond(soundKind == "pdm");
+            if(rate == 0) return;
+            Require(Math.Abs(rate / soundRate - 1) < 0.001, $"the input runs at {rate} bytes a second, not {soundRate}");
+            var bytes = new byte[(int)(soundRate / TickHz)];
+            Deliver(transfer, bytes, 0, sound.Read(bytes, 0, bytes.Length));
+        }
+
+        private Stream sound;
+        private string soundKind;
+        private double soundRate;
+        private int ticksAfterSound;
+        private (char Port, int Number, int Channel) adcPin;
+    }
+}

@@ -1,0 +1,85 @@
+"""From a stream of decisions to events, with the integers of the generated C's `<name>_listen`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopfkit.core.arrays import Int8, Int16, Int64
+from hopfkit.core.settings import Detection
+from hopfkit.reservoir.gate import Gate
+from hopfkit.train.scoring import Scorer
+
+QUIET_S, TAIL_S = 0.2, 1.6
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A stream's decisions and levels, before any choice of threshold."""
+
+    decisions: Int8
+    levels: Int64
+    gate: Gate
+    times_s: list[float]  # When each decision's last sample arrived.
+
+
+@dataclass(frozen=True)
+class Event:
+    """One detection."""
+
+    time_s: float
+    label: int
+    share: int  # of 256
+
+
+def with_quiet_tail(sound: Int16, rate_hz: int) -> Int16:
+    """The recording's quietest stretch follows it, so that a sound at its very end is decided too."""
+    size = min(len(sound), round(QUIET_S * rate_hz))
+    pieces = sound[: len(sound) // size * size].reshape(-1, size)
+    quietest = min(pieces, key=np.std)
+    return np.append(sound, np.resize(np.append(quietest, quietest[::-1]), round(TAIL_S * rate_hz)))
+
+
+def hear(scorer: Scorer, samples: Int16) -> Heard:
+    """Run samples through a model as one stream."""
+    reservoir, windowing = scorer.reservoir, scorer.windowing
+    features, gate = reservoir.features(samples[None])[0], Gate.of(reservoir, windowing)
+    decisions = scorer.decide(features)
+    ends = windowing.window_frames + windowing.decision_frames * np.arange(len(decisions))
+    levels = gate.levels(features, reservoir.rest_feature, windowing)
+    return Heard(decisions, levels, gate, (ends / reservoir.frame_rate_hz).tolist())
+
+
+def _allowed(heard: Heard, detection: Detection) -> list[bool]:
+    """At which decisions the trigger lets an event happen."""
+    levels, gate = heard.levels, heard.gate
+    low = levels.min(axis=1)
+    changed = low + low * gate.sixteenths // 16 + gate.step
+    if detection.trigger == "peak":
+        weights = levels @ np.minimum(np.arange(gate.intervals, 0, -1), np.arange(1, gate.intervals + 1))
+        rising = np.diff(weights, prepend=0) >= 0
+        return [False, *((rising & (levels.max(axis=1) > changed))[:-1] & ~rising[1:]).tolist()]
+    if detection.trigger == "onset":
+        lately = np.convolve(levels[:, -1] > changed, np.ones(gate.intervals + detection.smoothing))
+        return list((lately[: len(levels)] > 0).tolist())
+    return [True] * len(levels)
+
+
+def detect(heard: Heard, detection: Detection) -> list[Event]:
+    """The events in a stream."""
+    if not len(heard.decisions):
+        return []
+    totals = np.cumsum(heard.decisions.astype(np.int64) + 128, axis=0)
+    sums = totals - np.pad(totals, ((detection.smoothing, 0), (0, 0)))[: len(totals)]
+    steps = zip(
+        heard.times_s, sums.argmax(axis=1).tolist(), sums.max(axis=1).tolist(), _allowed(heard, detection), strict=True
+    )
+    events, hold, last = [], 0, None
+    for time_s, top, total, allowed in steps:
+        strong = total >= detection.threshold * detection.smoothing and top != detection.nothing
+        hold = max(0, hold - 1)
+        if detection.trigger == "peak" or not (strong or hold):
+            last = None
+        if strong and allowed and not hold and top != last:
+            events.append(Event(time_s, top, total // detection.smoothing))
+            hold, last = detection.hold_off, top
+    return events
