@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from hopfkit.matching import match as match
     from hopfkit.simulating import simulate as simulate
     from hopfkit.simulating import sweep_adc as sweep_adc
+    from hopfkit.teaching import teach as teach
     from hopfkit.training import train as train
     from hopfkit.tuning import tune as tune
 else:
@@ -41,6 +42,7 @@ else:
         "inspect": "inspecting",
         "simulate": "simulating",
         "sweep_adc": "simulating",
+        "teach": "teaching",
         "listen": "listening",
         **dict.fromkeys(("flash", "monitor", "record", "verify"), "boards"),
         "match": "matching",

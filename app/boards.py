@@ -15,27 +15,49 @@ from hopfkit.core.errors import CheckError, InputError
 from hopfkit.core.model import load_model
 from hopfkit.core.outputs import PathLike, output_file
 from hopfkit.core.progress import note
-from hopfkit.device.board import Board
-from hopfkit.device.flashing import copy_to_drive, run_openocd
+from hopfkit.device.board import FLASH_BASE, Board
+from hopfkit.device.flashing import copy_to_drive, read_store, run_openocd
+from hopfkit.device.learnt import STORE_END, STORE_OFFSET, stored_owners
 from hopfkit.device.protocol import Message, Reply, Request, restart_cause
-from hopfkit.device.reports import Identity, Levels, identify
-from hopfkit.device.serial_port import SerialBoard, connect
+from hopfkit.device.reports import Identity, Levels, identify, store_report
+from hopfkit.device.serial_port import SerialBoard, connect, find_port
 from hopfkit.emulating import compare_with_host
 from hopfkit.listening import event_of
+from hopfkit.read_back import from_replies
 from hopfkit.results import Flashed, Monitoring, Recorded, Verification
 
 MAX_RECORDING_S = 3600
 
 
-def flash(build: PathLike, *, drive: PathLike | None = None, probe: str | None = None) -> Flashed:
-    """Write a build to its board through OpenOCD or, with `drive`, through the board's USB drive."""
-    build = Path(build)
-    board = Board.model_validate(load_build(build).board)
+def _learnt_on_serial_port() -> bool:
+    """A drive cannot be read, so this asks the firmware, if an ST-Link's port is there and answers."""
+    with suppress(InputError), connect(find_port(adapters=False)) as board:
+        return from_replies(board.exchange([Message(Request.READ)]), board.name).method != "factory"
+    return False
+
+
+def flash(
+    build: PathLike, *, drive: PathLike | None = None, probe: str | None = None, discard_learnt: bool = False
+) -> Flashed:
+    """Write a build to its board through OpenOCD or, with `drive`, through the board's USB drive.
+
+    The same model, exported with `learn`, keeps what the board has learnt. Anything that would lose it is refused.
+    """
+    build, built, digest = Path(build), load_build(Path(build)), bytes.fromhex(load_model(Path(build)).digest[:16])
+    board, save = (
+        Board.model_validate(built.board),
+        "Save it with `hopfkit teach PORT -o MODEL`, then add --discard-learnt",
+    )
     if drive:
+        if not discard_learnt and (built.learn or _learnt_on_serial_port()):
+            raise InputError(f"The USB drive erases whatever a board has learnt. {save}, or leave out --drive.")
         copy_to_drive(build / "firmware.bin", Path(drive), board)
-    else:
-        run_openocd(board, probe, ["program firmware.elf verify"], build)
-    return Flashed(board.name, "drive" if drive else "openocd")
+        return Flashed(board.name, "drive")
+    if not discard_learnt and stored_owners(read_store(board, probe)) - ({digest} if built.learn else set()):
+        raise InputError(f"The board has learnt sounds that {build} would lose. {save}.")
+    erase = [f"flash erase_address pad {FLASH_BASE + STORE_OFFSET:#x} {STORE_END - STORE_OFFSET:#x}"] * discard_learnt
+    run_openocd(board, probe, [*erase, "program firmware.elf verify"], build)
+    return Flashed(board.name, "openocd")
 
 
 def _printable(text: str) -> str:
@@ -56,14 +78,22 @@ def monitor(
         show(f"{board.name}: {identity.board}, listening by {identity.input}. Ctrl-C ends this.")
         if calibrate and any([*board.exchange([Message(Request.CALIBRATE)])][-1].payload):
             raise InputError(f"{board.name} has no circuit to calibrate. Leave out --calibrate.")
+        for reply in board.exchange([Message(Request.READ)] * identity.learns):
+            if reply.type == Reply.STORE:
+                show(store_report(reply))
         while seconds is None or reports < seconds:
             message = board.receive()
             if message.type == Reply.EVENT:
-                seen.events.append(event := event_of(message, identity.labels))
-                show(f"{event.time_s:9.2f} s  {_printable(event.label)} ({event.probability:.0%})")
+                seen.events.append(event := event_of(message))
+                show(
+                    f"{event.time_s:9.2f} s  {_printable(event.label)}"
+                    + (f" ({event.probability:.0%})" if event.probability else "")
+                )
             elif message.type == Reply.STARTED:
                 seen.restarts.append(restart_cause(message))
                 show(f"The board restarted after {seen.restarts[-1]}.")
+            elif message.type == Reply.STORE:
+                show(store_report(message))
             elif message.type == Reply.BASELINE:
                 show(f"The circuit's baseline is {np.frombuffer(message.payload, '<i2').tolist()}.")
             elif message.type == Reply.LEVELS:
@@ -117,9 +147,13 @@ def verify(build: PathLike, data: PathLike, *, port: str | None = None, split: s
     """Have a board score clips, compare its every byte with the host's, and read its cycle counter."""
     built, model = load_build(Path(build)), load_model(Path(build))
     with connect(port) as board:
-        if not model.digest.startswith(identify(board, board.name).digest):
+        identity, slots = identify(board, board.name), list[int]()
+        if not model.digest.startswith(identity.digest):
             raise InputError(f"{board.name} runs another model. Run `hopfkit flash {build}` first.")
-        comparison = compare_with_host(board, model, Path(data), split)
+        if identity.learns:
+            found = from_replies(board.exchange([Message(Request.READ)]), board.name)
+            model, slots = found.model, found.slots
+        comparison = compare_with_host(board, model, Path(data), split, slots)
     cycles = max(answer.dwt_cycles for answer in comparison.answers)
     latency_ms = Board.model_validate(built.board).milliseconds(cycles / built.costs.window_s)
     late = [f"Latency is {latency_ms} ms, over its budget of {built.budget_ms:g}."] * (latency_ms > built.budget_ms)

@@ -55,7 +55,9 @@ def train(
     window_s: Annotated[float | None, Option(help="Seconds in a window. Chosen from the data if not given.")] = None,
     width: Annotated[float, Option(help="Scales the readout's size.")] = 1,
     setting: Settings = None,
-    from_model: Annotated[Path | None, Option("--from", help="The model whose body --head-only keeps.")] = None,
+    from_model: Annotated[
+        Path | None, Option("--from", help="The model whose body --head-only keeps, or `general`.")
+    ] = None,
     head_only: Annotated[bool, Option("--head-only", help="Train only the MLP.")] = False,
     background: Annotated[Path | None, Option(help="Speech and noise, to learn a `nothing` class from.")] = None,
     compare: Annotated[bool, Option("--compare", help="Also train mel and none, for the report.")] = False,
@@ -96,6 +98,7 @@ def export_firmware(
     input: Source = None,
     name: Name = "net",
     budget_ms: Budget = None,
+    learn: Annotated[bool, Option("--learn", help="Let the board learn new sounds.")] = False,
     runtime: Annotated[
         Literal["hopfkit", "tflm"], Option(help="tflm writes only a library for TFLite Micro.")
     ] = "hopfkit",
@@ -103,7 +106,7 @@ def export_firmware(
     """Build a model's C library and firmware, and check the budgets."""
     if runtime == "tflm":
         return hopfkit.export_tflm(model, output, name=name)
-    return hopfkit.export_firmware(model, output, board=board, input=input, name=name, budget_ms=budget_ms)
+    return hopfkit.export_firmware(model, output, board=board, input=input, name=name, budget_ms=budget_ms, learn=learn)
 
 
 @command(app, show.emulation)
@@ -167,6 +170,7 @@ def flash(
     build: Build,
     drive: Annotated[Path | None, Option(help="Copy to the board's USB drive, in place of using OpenOCD.")] = None,
     probe: Annotated[str | None, Option(help="An ST-Link's serial number, to choose among boards.")] = None,
+    discard_learnt: Annotated[bool, Option("--discard-learnt", help="Erase what the board has learnt.")] = False,
 ) -> results.Flashed:
     """Write a build to its board."""
     return hopfkit.flash(**locals())
@@ -235,6 +239,19 @@ def simulate(
     if sweep or sweep_rate_hz or sweep_nodes:
         return hopfkit.sweep_adc(data, output, rates_hz=sweep_rate_hz, nodes=sweep_nodes, steps=steps, **faults)
     return hopfkit.simulate(data, output, split=split, format=format, rate_hz=rate_hz, **faults)
+
+
+@command(app, show.taught)
+def teach(
+    target: Annotated[Path, Argument(help="A model (on the host), a build (in Renode) or a serial port.")],
+    output: Output,
+    data: Annotated[Path | None, Argument(help="Clips of the classes to add or improve.")] = None,
+    forget: Annotated[list[str] | None, Option(help="A label to drop. Repeat it for more.")] = None,
+    factory: Annotated[bool, Option("--factory", help="First drop all that a board has learnt.")] = False,
+    watch: Annotated[bool, Option("--watch", help="These sounds are normal: raise `unknown` for others.")] = False,
+) -> results.Taught:
+    """Teach new sounds with the firmware's own learner, and read the result back as a model."""
+    return hopfkit.teach(target, data, output, forget=forget or (), factory=factory, watch=watch)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

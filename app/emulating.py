@@ -1,10 +1,12 @@
 """Proving a build in Renode against the host."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
+from hopfkit.core.arrays import Int8
 from hopfkit.core.build import BuildRecord, load_build
 from hopfkit.core.errors import CheckError
 from hopfkit.core.model import Model, load_model
@@ -12,7 +14,7 @@ from hopfkit.core.outputs import PathLike
 from hopfkit.core.progress import note
 from hopfkit.costs import against_budgets
 from hopfkit.device.board import Board
-from hopfkit.device.clips import Answer, Computed, score_clips
+from hopfkit.device.clips import Answer, Computed, clip_requests, collect_answers
 from hopfkit.device.protocol import Target
 from hopfkit.renode.runner import Emulator
 from hopfkit.renode.timing import CALL, Count, Listing
@@ -38,27 +40,45 @@ class Comparison:
         return [f"{count} clips differ from the host, first {first}. Export again." for first in self.mismatches[:1]]
 
 
-def _expected(scorer: Scorer, scored: Scored) -> Computed:
-    window = scorer.first_window(scored.samples)
-    parts = (scored.features, scored.decisions, scored.scores, window, scorer.network(window))
-    return Computed(*(part.tobytes() for part in parts))
+def _in_slots(scores: Int8, slots: Sequence[int], width: int) -> Int8:
+    spread = np.full((*scores.shape[:-1], max(width, max(slots) + 1)), -128, np.int8)
+    spread[..., slots] = scores
+    return spread
 
 
-def compare_with_host(target: Target, model: Model, data: Path, split: str | None) -> Comparison:
+def mismatches_of(
+    scorer: Scorer, on_host: list[Scored], answers: list[Answer], names: Sequence[object], slots: Sequence[int]
+) -> list[str]:
+    """A line for each clip with any byte that differs. `slots` are the places of the model's classes on the device."""
+    if len(answers) != len(on_host):
+        raise CheckError(f"The firmware answered {len(answers)} of {len(on_host)} clips. Export it again.")
+    mismatches = []
+    for name, scored, answer in zip(names, on_host, answers, strict=True):
+        window, width = scorer.first_window(scored.samples), len(answer.computed.scores)
+        decisions, scores, cold = (
+            _in_slots(s, slots, width) for s in (scored.decisions, scored.scores, scorer.network(window))
+        )
+        expected = Computed(*(part.tobytes() for part in (scored.features, decisions, scores, window, cold)))
+        wanted, got = asdict(expected), asdict(answer.computed)
+        if answer.novelty is not None:
+            wanted["novelty"], got["novelty"] = scorer.novelty(scored), answer.novelty
+        if differing := [part.replace("_", " ") for part in wanted if wanted[part] != got[part]]:
+            mismatches.append(f"{name} in its {', '.join(differing)}")
+    return mismatches
+
+
+def compare_with_host(
+    target: Target, model: Model, data: Path, split: str | None, slots: Sequence[int] = ()
+) -> Comparison:
     """Have the target score clips, and check its every feature and score."""
-    scorer = Scorer(model)
+    scorer, slots = Scorer(model), slots or range(len(model.spec.labels))
     corpus = read_data(scorer, data, split)
     truth, on_host = class_numbers(corpus, scorer.labels), list(scorer.score(corpus.sounds))
     note(f"Running {len(corpus)} clips...")
-    answers = list(score_clips(target, (scored.samples for scored in on_host), scorer.reservoir.tables.get("baseline")))
-    if len(answers) != len(corpus):
-        raise CheckError(f"The firmware answered {len(answers)} of {len(corpus)} clips. Export it again.")
-    mismatches = []
-    for clip, scored, answer in zip(corpus.clips, on_host, answers, strict=True):
-        wanted, got = asdict(_expected(scorer, scored)), asdict(answer.computed)
-        if differing := [part.replace("_", " ") for part in wanted if wanted[part] != got[part]]:
-            mismatches.append(f"{clip.path} in its {', '.join(differing)}")
-    winners = [np.frombuffer(answer.computed.scores, np.int8).argmax() for answer in answers]
+    requests = clip_requests((scored.samples for scored in on_host), scorer.reservoir.tables.get("baseline"))
+    answers = list(collect_answers(target.exchange(requests)))
+    mismatches = mismatches_of(scorer, on_host, answers, [clip.path for clip in corpus.clips], slots)
+    winners = [np.frombuffer(answer.computed.scores, np.int8)[list(slots)].argmax() for answer in answers]
     return Comparison(answers, float(np.mean(truth == winners)), mismatches)
 
 

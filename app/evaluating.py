@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hopfkit.core.errors import InputError
 from hopfkit.core.model import load_model
+from hopfkit.core.novelty import ONE
 from hopfkit.core.outputs import PathLike
 from hopfkit.results import Evaluation, Prediction, Predictions
 from hopfkit.sources import read_data, read_files
@@ -36,8 +37,10 @@ def predict(model: PathLike, clips: PathLike | Iterable[PathLike]) -> Prediction
     """Label one sound file, or several."""
     paths = [Path(clips)] if isinstance(clips, str | os.PathLike) else list(map(Path, clips))
     scorer = Scorer(load_model(Path(model)))
-    scored = scorer.score(read_files(scorer, paths))
-    answers = zip(paths, scored, strict=True)
-    return Predictions(
-        scorer.labels, [Prediction(str(p), scorer.labels[s.winner], s.scores.tolist()) for p, s in answers]
-    )
+    answers = []
+    for path, scored in zip(paths, scorer.score(read_files(scorer, paths)), strict=True):
+        novelty = scorer.novelty(scored)
+        answers.append(
+            Prediction(str(path), scorer.labels[scored.winner], scored.scores.tolist(), novelty and novelty / ONE)
+        )
+    return Predictions(scorer.labels, answers)

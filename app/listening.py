@@ -1,5 +1,6 @@
 """Detecting sounds in a long recording, on the host or through a build's emulated input."""
 
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from hopfkit.core.outputs import PathLike, check_output_file, output_file
 from hopfkit.data.audacity import label_text
 from hopfkit.device import inputs
 from hopfkit.device.inputs import Input, Stretch
-from hopfkit.device.protocol import Message, Reply, restart_cause
+from hopfkit.device.protocol import Message, Reply, after_start, restart_cause
 from hopfkit.device.reports import Levels
 from hopfkit.emulating import open_build
 from hopfkit.reservoir.base import Reservoir
@@ -50,10 +51,11 @@ def _on_host(model: Model, recording: Path, source: Input) -> list[Event]:
     return [Event(round(event.time_s, 2), scorer.labels[event.label], event.share / 256) for event in events]
 
 
-def event_of(report: Message, labels: list[str], skipped_blocks: int = 0) -> Event:
+def event_of(report: Message, skipped_blocks: int = 0) -> Event:
     """Reply.EVENT, unpacked."""
-    blocks, label, share = report.words()
-    return Event(round((blocks - skipped_blocks) / inputs.BLOCK_HZ, 2), labels[label], share / 256)
+    blocks, slot, share = struct.unpack_from("<IiI", report.payload)
+    label = report.payload[12:].decode(errors="replace")
+    return Event(round((blocks - skipped_blocks) / inputs.BLOCK_HZ, 2), label, share / 256 if slot >= 0 else None)
 
 
 def _in_renode(build: Path, recording: Path) -> tuple[list[Event], int]:
@@ -61,13 +63,13 @@ def _in_renode(build: Path, recording: Path) -> tuple[list[Event], int]:
     reservoir, source = make_reservoir(model.spec.reservoir, model.spec.tables), Input[record.input.upper()]
     (sound,) = read_files(Scorer(model), [recording])
     raw = b"".join(each.raw for each in input_stretches(sound, reservoir, source, emulator.board.family))
-    _, *replies = emulator.play(raw, source, reservoir.rate_hz)
+    replies = after_start(emulator.play(raw, source, reservoir.rate_hz))
     for restart in (reply for reply in replies if reply.type == Reply.STARTED):
         raise CheckError(f"{build} restarted in Renode after {restart_cause(restart)}.")
     last = Levels.of([reply for reply in replies if reply.type == Reply.LEVELS][-1], record.input)
     sent_s = len(raw) // inputs.raw_block_bytes(source, emulator.board.family, reservoir.rate_hz) / inputs.BLOCK_HZ
     skipped = START_BLOCKS * (source == Input.CIRCUIT)
-    events = [event_of(reply, model.spec.labels, skipped) for reply in replies if reply.type == Reply.EVENT]
+    events = [event_of(reply, skipped) for reply in replies if reply.type == Reply.EVENT]
     return events, round((last.lost_s + abs(sent_s - last.time_s)) * reservoir.rate_hz)
 
 

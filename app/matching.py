@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hopfkit.core.body import Body, has_mlp
 from hopfkit.core.errors import InputError
 from hopfkit.core.model import load_model
 from hopfkit.core.outputs import PathLike
@@ -12,7 +13,6 @@ from hopfkit.report.plots import distance_plot
 from hopfkit.results import Match
 from hopfkit.sources import read_files
 from hopfkit.train.distance import distances, windows
-from hopfkit.train.head import Body, has_mlp
 from hopfkit.train.scoring import Scorer
 
 STEP_S = 0.04

@@ -65,6 +65,7 @@ class Prediction:
     path: str
     label: str
     scores: list[int]
+    novelty: float | None  # How unlike anything taught: 1 is a typical example, and 2.5 is alarming.
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ class Event:
 
     time_s: float
     label: str
-    probability: float
+    probability: float | None  # None for `unknown`.
 
 
 @dataclass(frozen=True)
@@ -289,3 +290,17 @@ class Sweep:
 
     output: str
     points: list[SweepPoint]
+
+
+@dataclass(frozen=True)
+class Taught:
+    """What a target knows after a lesson."""
+
+    output: str
+    labels: list[str]
+    method: str  # factory, discriminant or gradient
+    examples: int  # taught ones
+    ram_bytes: int  # All that the learning firmware uses.
+    accuracy: float | None  # On the data's test split, if it gives one.
+    mismatches: int  # Between a device's scores and the model read back, on a few of the clips.
+    failures: list[str]

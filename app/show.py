@@ -125,7 +125,7 @@ def tuning(result: results.Tuning) -> None:
 
 def listening(result: results.Listening) -> None:
     for event in result.events:
-        print(f"{event.time_s:.2f}\t{event.label}\t{event.probability:.0%}")
+        print(f"{event.time_s:.2f}\t{event.label}" + (f"\t{event.probability:.0%}" if event.probability else ""))
     print(f"{len(result.events)} events.", file=sys.stderr)
 
 
@@ -190,3 +190,10 @@ def simulated(result: results.Simulated | results.Sweep) -> None:
     ]
     table(("ADC rate, Hz", "Nodes", "Validation accuracy"), rows)
     print(f"Plot: {Path(result.output, 'sweep.png')}. These captures were simulated.")
+
+
+def taught(result: results.Taught) -> None:
+    print(f"Wrote {result.output}, which knows: {', '.join(result.labels)}.")
+    print(f"Head: {result.method}, with {result.examples} taught examples. RAM: {result.ram_bytes:,} bytes.")
+    if result.accuracy is not None:
+        print(f"Accuracy on the data's test clips: {result.accuracy:.1%}")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hopfkit.core.body import Body
 from hopfkit.core.errors import InputError
 from hopfkit.core.model import MAX_CLASSES, MODEL_FILES, Model, load_model
 from hopfkit.core.outputs import PathLike, check_output, output_folder
@@ -21,7 +22,6 @@ from hopfkit.reservoir.kinds import make_reservoir
 from hopfkit.results import Trained
 from hopfkit.sources import circuit_settings, source_for
 from hopfkit.train.evaluation import Marks, mark
-from hopfkit.train.head import Body
 from hopfkit.train.options import TrainOptions, train_options
 from hopfkit.train.scoring import Scorer
 

@@ -9,7 +9,9 @@ the command can be stopped and started again. With --page-only, missing runs sho
 import argparse
 import multiprocessing
 from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -30,6 +32,12 @@ ACTIVATIONS = (0.5, 5, 20, 0, 200)
 SEEDS = (0, 1, 2)
 
 
+class Figure(NamedTuple):
+    mean: float
+    partial: bool
+    seeds: int
+
+
 def runs_of(data, reservoir="bank", rotate=False, **others):
     """The runs behind one figure: three seeds for the default model, and one otherwise."""
     seeds = SEEDS if reservoir == "bank" and others.get("readout", "cnn") == "cnn" else SEEDS[:1]
@@ -46,21 +54,21 @@ def render(value, scene):
     )
 
     def percent(*arguments, **others):
-        share = value(*arguments, **others)
-        return "-" if share is None else f"{100 * share:.1f}"
+        figure = value(*arguments, **others)
+        return "-" if figure is None else f"{100 * figure.mean:.1f}" + f" ({figure.seeds} of 3 seeds)" * figure.partial
 
     def gain(first, second):
-        return "-" if first is None or second is None else f"{100 * (first - second):+.1f}"
+        return "-" if first is None or second is None else f"{100 * (first.mean - second.mean):+.1f}"
 
     names = {"sets": SETS, "reservoirs": RESERVOIRS, "readouts": READOUTS, "activations": ACTIVATIONS}
     return template.render(value=value, percent=percent, gain=gain, scene=scene, **names)
 
 
 def all_runs():
-    """Whatever the page asks for, first seeds first, and runs that borrow a body after their lenders."""
+    """Whatever the page asks for, the most telling first."""
     asked = []
     render(lambda *arguments, key=None, **others: asked.extend(runs_of(*arguments, **others)), None)
-    return sorted(dict.fromkeys(asked), key=lambda run: (bool(run.body), bool(run.seed and run.fold), run.seed))
+    return sorted(dict.fromkeys(asked), key=lambda run: (bool(run.seed and run.fold), run.seed, bool(run.body)))
 
 
 def main():
@@ -73,16 +81,17 @@ def main():
     options.cache.mkdir(parents=True, exist_ok=True)
     missing = [run for run in all_runs() if not options.page_only and not run.result(options.cache)]
     with multiprocessing.get_context("spawn").Pool(options.jobs, maxtasksperchild=4) as pool:
-        for borrows in False, True:
-            batch = [run for run in missing if bool(run.body) == borrows]
-            for run, _ in zip(
-                batch, pool.imap(partial(perform, root=options.data, cache=options.cache), batch), strict=True
-            ):
+        for _, group in groupby(missing, key=lambda run: bool(run.body)):  # A body must be finished before it is borrowed.
+            batch = list(group)
+            for run, _ in zip(batch, pool.imap(partial(perform, root=options.data, cache=options.cache), batch), strict=True):
                 print(run, run.result(options.cache), flush=True)
 
     def value(*arguments, key="accuracy", **others):
-        results = [run.result(options.cache) for run in runs_of(*arguments, **others)]
-        return float(np.mean([result[key] for result in results])) if all(results) else None
+        """The mean over the seeds whose every run is finished."""
+        runs = runs_of(*arguments, **others)
+        by_seed = [[run.result(options.cache) for run in runs if run.seed == seed] for seed in SEEDS]
+        means = [np.mean([result[key] for result in results]) for results in by_seed if results and all(results)]
+        return Figure(np.mean(means), len(means) < len({run.seed for run in runs}), len(means)) if means else None
 
     docs, urban = Path(__file__).parents[1] / "docs", Run("urbansound8k")
     scene = urban.result(options.cache) and siren_scene(options.data, urban.folder(options.cache), options.cache)

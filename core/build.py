@@ -37,6 +37,7 @@ class BuildRecord(Record):
     name: str
     board: dict[str, JsonValue]
     input: str
+    learn: bool
     budget_ms: float
     costs: Costs
 

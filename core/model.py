@@ -2,16 +2,23 @@
 
 import hashlib
 import json
+import zlib
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, ValidationError
+import numpy as np
+from pydantic import Field, JsonValue, ValidationError, model_validator
 
+from hopfkit.core.arrays import Int8
 from hopfkit.core.errors import InputError, first_fault
 from hopfkit.core.settings import Detection, Record, ReservoirSettings, Windowing
 
 FORMAT_VERSION = 1
 MAX_CLASSES = 250
+MAX_PACKED_BYTES = 1 << 24
+GENERAL = "general"  # The name of the model that comes with hopfkit.
 MODEL_FILES = ("model.json", "model.tflite", "report.html")
 
 
@@ -28,6 +35,17 @@ class ModelSpec(Record):
     tables: dict[str, list[int]]
     # Clip key to split, where hopfkit made the splits.
     splits: dict[str, str] = Field(default_factory=dict)
+    # Some embeddings of each label, in hexadecimal, where the readout ends in an MLP.
+    examples: dict[str, Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")]] = Field(default_factory=dict)
+    watched: list[str] = Field(default_factory=list)  # The labels that count as normal.
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        known = {*self.labels}
+        stray = {*self.watched} - self.examples.keys() or (self.examples and self.examples.keys() != known)
+        if stray or len(known) < len(self.labels) or (self.detection.nothing or 0) >= len(self.labels):
+            raise ValueError("its labels do not agree with its other fields")
+        return self
 
 
 @dataclass(frozen=True)
@@ -39,31 +57,35 @@ class Model:
 
     @property
     def digest(self) -> str:
-        """Identifies the integers that the model computes and the names that it gives them."""
-        behaviour = self.spec.model_dump_json(exclude={"provenance", "splits"})
+        """Identifies the integers that the model computes, and their labels. Devices store it, so it never changes."""
+        behaviour = json.dumps([self.spec.labels, self.spec.tables, self.spec.windowing.window_frames], sort_keys=True)
         return hashlib.sha256(behaviour.encode() + self.network).hexdigest()
+
+    def examples_of(self, label: str, size: int) -> Int8:
+        """(examples, embedding size)."""
+        values = np.frombuffer(bytes.fromhex(self.spec.examples[label]), np.int8)
+        return values[: len(values) // size * size].reshape(-1, size)
+
+    def _json(self) -> str:
+        head = {"format_version": FORMAT_VERSION, "network_sha256": hashlib.sha256(self.network).hexdigest()}
+        fields = head | self.spec.model_dump(mode="json")
+        return "{\n" + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items()) + "\n}\n"
+
+    def packed(self) -> bytes:
+        """Both files compressed together, for firmware that carries its own model."""
+        return zlib.compress(self._json().encode() + b"\0" + self.network, 9)
 
     def write(self, folder: Path) -> None:
         """Write the model's files into a folder, which is created."""
-        head = {"format_version": FORMAT_VERSION, "network_sha256": hashlib.sha256(self.network).hexdigest()}
-        fields = head | self.spec.model_dump(mode="json")
-        lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in fields.items()]
         folder.mkdir(exist_ok=True)
-        (folder / "model.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        (folder / "model.json").write_text(self._json())
         (folder / "model.tflite").write_bytes(self.network)
 
 
-def load_model(folder: Path) -> Model:
-    """Read a model folder, or the copy inside a build."""
-    if (folder / "firmware.elf").is_file() and (folder / "model").is_dir():
-        folder = folder / "model"
-    path, network_path = folder / "model.json", folder / "model.tflite"
-    for needed in (path, network_path):
-        if not needed.is_file():
-            raise InputError(f"{folder} has no {needed.name}. Give a folder that `hopfkit train` wrote.")
+def _parsed(text: bytes, network: bytes, path: Path) -> Model:
     fix = "Restore the folder, or train again."
     try:
-        fields = dict(json.loads(path.read_bytes()))
+        fields = dict(json.loads(text))
         version, checksum = fields.pop("format_version"), fields.pop("network_sha256")
         if version != FORMAT_VERSION:
             raise InputError(f"{path} has format {version}, newer than this hopfkit reads. Upgrade hopfkit.")
@@ -72,7 +94,28 @@ def load_model(folder: Path) -> Model:
         raise InputError(f"{path} is damaged ({first_fault(error)}). {fix}") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path} is damaged: it is not a model's JSON. {fix}") from None
-    network = network_path.read_bytes()
     if hashlib.sha256(network).hexdigest() != checksum:
-        raise InputError(f"{network_path} is not the network that model.json describes. {fix}")
+        raise InputError(f"{path.with_suffix('.tflite')} is not the network that model.json describes. {fix}")
     return Model(spec, network)
+
+
+def load_model(folder: Path) -> Model:
+    """Read a model folder, or the copy inside a build."""
+    if str(folder) == GENERAL and not folder.exists():
+        folder = Path(str(resources.files("hopfkit.core") / GENERAL))
+    if (folder / "firmware.elf").is_file() and (folder / "model").is_dir():
+        folder = folder / "model"
+    path, network_path = folder / "model.json", folder / "model.tflite"
+    for needed in (path, network_path):
+        if not needed.is_file():
+            raise InputError(f"{folder} has no {needed.name}. Give a folder that `hopfkit train` wrote.")
+    return _parsed(path.read_bytes(), network_path.read_bytes(), path)
+
+
+def unpack_model(packed: bytes, place: str) -> Model:
+    """The reverse of `Model.packed`."""
+    try:
+        text, _, network = zlib.decompressobj().decompress(packed, MAX_PACKED_BYTES).partition(b"\0")
+    except zlib.error:
+        raise InputError(f"{place} sent a damaged model. Check the cable, and try again.") from None
+    return _parsed(text, network, Path(place, "model.json"))

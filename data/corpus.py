@@ -36,6 +36,9 @@ class Corpus:
         clips, sounds = [self.clips[i] for i in kept], [self.sounds[i] for i in kept]
         return replace(self, clips=clips, sounds=sounds, keys=[self.keys[i] for i in kept])
 
+    def of_label(self, label: str) -> Self:
+        return self.where(lambda clip: clip.label == label)
+
     def split(self, name: str) -> Self:
         return self.where(lambda clip: clip.split == name)
 

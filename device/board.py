@@ -11,6 +11,7 @@ from hopfkit.core.errors import InputError, first_fault
 from hopfkit.core.settings import Record
 
 Pin = Annotated[str, Field(pattern=r"^P[A-H]([0-9]|1[0-5])$")]
+FLASH_BASE, RAM_BASE = 0x0800_0000, 0x2000_0000
 DEFAULT_BOARD = "nucleo-f446re"
 REFERENCE_HZ, REFERENCE_BUDGET_MS = 168_000_000, 5.0  # The default board's. Others get as many cycles.
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hopfkit.core.arrays import Int16, Int64
 from hopfkit.core.errors import CheckError
-from hopfkit.device.protocol import MAX_PAYLOAD, Message, Reply, Request, Target
+from hopfkit.device.protocol import MAX_PAYLOAD, Message, Reply, Request
 
 
 @dataclass(frozen=True)
@@ -28,31 +28,35 @@ class Answer:
     computed: Computed
     dwt_cycles: int
     stack_bytes: int
+    novelty: int | None  # From firmware that learns.
 
 
-def sample_messages(samples: Int16) -> Iterator[Message]:
+def _sample_messages(samples: Int16) -> Iterator[Message]:
     """A clip's samples, in order."""
     data = samples.astype("<i2").tobytes()
     return (Message(Request.SAMPLES, data[at : at + MAX_PAYLOAD]) for at in range(0, len(data), MAX_PAYLOAD))
 
 
-def _requests(clips: Iterable[Int16], baseline: Int64 | None) -> Iterator[Message]:
+def clip_requests(clips: Iterable[Int16], baseline: Int64 | None) -> Iterator[Message]:
+    """`baseline` is that of the circuit that the clips come from, if they do."""
     for samples in clips:
         if baseline is not None:  # A board has calibrated itself to its own circuit.
             yield Message(Request.CALIBRATE, baseline.astype("<i2").tobytes())
         yield Message(Request.CLIP_BEGIN, struct.pack("<I", len(samples)))
-        yield from sample_messages(samples)
+        yield from _sample_messages(samples)
         yield Message(Request.CLIP_END)
 
 
-def score_clips(target: Target, clips: Iterable[Int16], baseline: Int64 | None) -> Iterator[Answer]:
-    """An answer for each clip. `baseline` is that of the circuit that the clips come from, if they do."""
+def collect_answers(replies: Iterable[Message]) -> Iterator[Answer]:
+    """An answer for each clip."""
     order = (Reply.FEATURES, Reply.DECISION, Reply.CLIP_SCORES, Reply.WINDOW_FEATURES, Reply.WINDOW_SCORES)
     parts: dict[int, bytearray] = defaultdict(bytearray)
-    for reply in target.exchange(_requests(clips, baseline)):
+    for reply in replies:
         if reply.type == Reply.DONE and any(reply.payload):
-            raise CheckError("The firmware refused part of a clip. Export and flash it again.")
+            raise CheckError("The firmware refused part of a clip. If it was learning, try again.")
         parts[reply.type] += reply.payload
         if reply.type == Reply.COST:
-            yield Answer(Computed(*(bytes(parts[kind]) for kind in order)), *reply.words())
+            novelty = int.from_bytes(parts[Reply.NOVELTY], "little") if parts[Reply.NOVELTY] else None
+            cycles, stack_bytes = reply.words()
+            yield Answer(Computed(*(bytes(parts[kind]) for kind in order)), cycles, stack_bytes, novelty)
             parts.clear()

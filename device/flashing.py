@@ -4,10 +4,12 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 from hopfkit.core.errors import CheckError, InputError, ToolError, listing
-from hopfkit.device.board import Board
+from hopfkit.device.board import FLASH_BASE, Board
+from hopfkit.device.learnt import STORE_END, STORE_OFFSET
 
 USB_DEVICES = Path("/sys/bus/usb/devices")
 ST_LINKS = {("0483", product) for product in ("3748", "374b", "374d", "374e", "374f", "3752", "3753", "3754")}
@@ -69,6 +71,14 @@ def run_openocd(board: Board, probe: str | None, steps: list[str], folder: Path)
         raise CheckError(
             "\n".join(["OpenOCD failed. Check the board's power and jumpers. It said:", *log.splitlines()[-6:]])
         )
+
+
+def read_store(board: Board, probe: str | None) -> bytes:
+    """The two slots in which a board keeps what it has learnt."""
+    with tempfile.TemporaryDirectory() as scratch:
+        dump = f"dump_image store.bin {FLASH_BASE + STORE_OFFSET:#x} {STORE_END - STORE_OFFSET:#x}"
+        run_openocd(board, probe, [dump], Path(scratch))
+        return Path(scratch, "store.bin").read_bytes()
 
 
 def copy_to_drive(image: Path, drive: Path, board: Board) -> None:

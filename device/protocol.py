@@ -24,6 +24,11 @@ class Request(IntEnum):
     CLIP_END = 4
     RECORD = 5
     CALIBRATE = 6
+    LESSON = 7
+    FORGET = 8
+    TRAIN = 9
+    FACTORY = 10
+    READ = 11
 
 
 class Reply(IntEnum):
@@ -38,11 +43,14 @@ class Reply(IntEnum):
     WINDOW_FEATURES = 70
     WINDOW_SCORES = 71
     COST = 72
-    LABELS = 73
+    NOVELTY = 73
     EVENT = 74
     LEVELS = 75
     AUDIO = 76
     BASELINE = 77
+    STORE = 78
+    MODEL = 79
+    LEARNT = 80
 
 
 class Status(IntEnum):
@@ -50,6 +58,9 @@ class Status(IntEnum):
 
     OK = 0
     BAD_REQUEST = 1
+    BUSY = 2
+    FULL = 3
+    FLASH_FAILED = 4
 
 
 class Start(IntEnum):
@@ -108,6 +119,12 @@ FAULT_BITS = {
     17: "a jump to a bad address",
     24: "an unaligned access",
 }
+
+
+def after_start(replies: list[Message]) -> list[Message]:
+    """All but the first Reply.STARTED, which is no restart."""
+    first = next((n for n, reply in enumerate(replies) if reply.type == Reply.STARTED), len(replies))
+    return replies[:first] + replies[first + 1 :]
 
 
 def restart_cause(started: Message) -> str:

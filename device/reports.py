@@ -1,13 +1,14 @@
 """What listening firmware says, unpacked."""
 
 import math
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass
 from typing import Self
 
 from hopfkit.core.errors import InputError
 from hopfkit.device.inputs import BLOCK_HZ
-from hopfkit.device.protocol import VERSION, Message, Reply, Request, Target
+from hopfkit.device.learnt import FINDINGS
+from hopfkit.device.protocol import VERSION, Message, Reply, Request, Status, Target
 
 QUIET_DB, CLIPPED_SHARE = -75, 0.001
 
@@ -20,23 +21,27 @@ class Identity:
     board: str
     input: str
     rate_hz: int
-    labels: list[str]
-
-    @classmethod
-    def of(cls, replies: Iterable[Message], place: str) -> Self:
-        parts = {Reply.IDENTITY.value: b"", Reply.LABELS.value: b""}
-        for reply in replies:
-            parts[reply.type] = parts.get(reply.type, b"") + reply.payload
-        version, *fields = parts[Reply.IDENTITY].decode(errors="replace").split(" ")
-        if version != str(VERSION) or len(fields) != 4 or not fields[3].isdecimal():
-            raise InputError(f"{place} runs firmware from another version of hopfkit. Export and flash it again.")
-        labels = parts[Reply.LABELS].decode(errors="replace").split("\0")[:-1]
-        return cls(fields[0], fields[1], fields[2], int(fields[3]), labels)
+    learns: bool
 
 
 def identify(target: Target, place: str) -> Identity:
     """Ask."""
-    return Identity.of(target.exchange([Message(Request.HELLO)]), place)
+    text = b"".join(
+        reply.payload for reply in target.exchange([Message(Request.HELLO)]) if reply.type == Reply.IDENTITY
+    )
+    if not (
+        fields := re.fullmatch(rf"{VERSION} (\w{{16}}) ([\w-]+) (\w+) (\d+) ([01])", text.decode(errors="replace"))
+    ):
+        raise InputError(f"{place} runs firmware from another version of hopfkit. Export and flash it again.")
+    return Identity(fields[1], fields[2], fields[3], int(fields[4]), fields[5] == "1")
+
+
+def store_report(report: Message) -> str:
+    """Reply.STORE in words."""
+    status, found, examples, _ = report.words()
+    findings = [f"It passed over {text}." for bit, text in FINDINGS.items() if found & bit]
+    refusal = [f"The last change was dropped: {Status(status).name.lower().replace('_', ' ')}."] * bool(status)
+    return " ".join([*refusal, f"The board holds {examples} taught examples.", *findings])
 
 
 @dataclass(frozen=True)

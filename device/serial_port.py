@@ -15,9 +15,9 @@ ANSWER_TIMEOUT_S, HELLO_TRIES = 10.0, 3
 PATIENT_REQUEST_S = 60.0  # At 4 MHz, learning can take this long.
 
 
-def find_port() -> str:
+def find_port(adapters: bool = True) -> str:
     """The one ST-Link's serial port or, failing any, the one USB serial adapter."""
-    usb = [port for port in list_ports.comports() if port.vid is not None]
+    usb = [port for port in list_ports.comports() if port.vid == ST_VENDOR or (port.vid and adapters)]
     found = [port for port in usb if port.vid == ST_VENDOR] or usb
     if not found:
         raise InputError(

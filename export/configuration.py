@@ -2,19 +2,16 @@
 
 import numpy as np
 
-from hopfkit.core.arrays import Array
 from hopfkit.core.errors import InputError
 from hopfkit.device import inputs, protocol
 from hopfkit.device.board import Board, pin_number
 from hopfkit.device.inputs import Input
+from hopfkit.device.learnt import STORE_END, STORE_OFFSET
+from hopfkit.export.unit import braces
 from hopfkit.reservoir.nodes import ADC_MAX, AUDIO_RATE_HZ
 
 ACTIVATION_STEPS = 20  # In one period of the activation signal.
 ACTIVATION_SWING = 0.4  # Of the supply, about its middle. A DAC's buffer cannot reach the rails.
-
-
-def _braces(values: Array) -> str:
-    return "{" + ", ".join(map(_braces if values.ndim > 1 else str, values)) + "}"
 
 
 def _board(board: Board) -> dict[str, int]:
@@ -49,10 +46,10 @@ def _input(board: Board, source: Input, rate_hz: int) -> dict[str, int | str]:
         "RAW_BLOCK_BYTES": inputs.raw_block_bytes(source, board.family, rate_hz),
         "SAMPLE_MASK": ADC_MAX if source == Input.CIRCUIT else -1,
         **{name: getattr(inputs, name) for name in (*shared, "SETTLING_BLOCKS", "CALIBRATION_BLOCKS")},
-        "FILTER_PAIRS": _braces(inputs.filter_taps().astype("<i2").view("<i4")),
+        "FILTER_PAIRS": braces(inputs.filter_taps().astype("<i2").view("<i4")),
         "ACTIVATION_STEP_HZ": step_hz,
-        "ACTIVATION_WAVE": _braces(np.rint(full_scale * (0.5 + ACTIVATION_SWING * np.sin(phases))).astype(int)),
-        **({"PDM_TABLE": _braces(inputs.pdm_table())} if source == Input.PDM else {}),
+        "ACTIVATION_WAVE": braces(np.rint(full_scale * (0.5 + ACTIVATION_SWING * np.sin(phases))).astype(int)),
+        **({"PDM_TABLE": braces(inputs.pdm_table())} if source == Input.PDM else {}),
     }
 
 
@@ -60,4 +57,11 @@ def firmware_constants(board: Board, source: Input, rate_hz: int) -> dict[str, i
     """By name, less the prefix FW_."""
     numbered = (protocol.Request, protocol.Reply, protocol.Status, protocol.Start, Input)
     names = {f"{kind.__name__.upper()}_{member.name}": member.value for kind in numbered for member in kind}
-    return {**_board(board), **_input(board, source, rate_hz), "BAUD": protocol.BAUD, **names}
+    return {
+        **_board(board),
+        **_input(board, source, rate_hz),
+        "BAUD": protocol.BAUD,
+        "STORE_OFFSET": STORE_OFFSET,
+        "STORE_END": STORE_END,
+        **names,
+    }

@@ -1,14 +1,20 @@
 """A model as a C library: features, readout, streaming and clip scoring."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
+from hopfkit.core.body import HEAD
 from hopfkit.core.errors import InputError
 from hopfkit.core.model import Model
 from hopfkit.core.nodes import UnsupportedError, require
-from hopfkit.export.emitter import emit_layer, emit_program, write_library
+from hopfkit.device.learnt import SPARE_SLOTS
+from hopfkit.export.arithmetic import Multiplier
+from hopfkit.export.emitter import Program, emit_layer, emit_program, write_library
 from hopfkit.export.features import feature_path
 from hopfkit.export.frontend import load_graph
 from hopfkit.export.graph import Graph
+from hopfkit.export.learning import logit_step
+from hopfkit.export.operators.softmax import FRACTION_BITS, softmax_row
 from hopfkit.export.passes.memory import aligned
 from hopfkit.export.passes.streaming import History, Stream, split_stream
 from hopfkit.export.unit import Unit
@@ -53,18 +59,39 @@ def _readout(model: Model, reservoir: Reservoir) -> Graph:
     return graph
 
 
-def write_model_library(model: Model, name: str, folder: Path) -> None:
-    """Write <name>.h and the sources behind it."""
+@dataclass(frozen=True)
+class _Learning:
+    factory: Program  # The trained head, from the embedding to the scores.
+    embedding: int
+    softmax: str  # For a learnt head, of any `count`.
+    spare: int = SPARE_SLOTS
+
+
+def _without_head(unit: Unit, graph: Graph) -> tuple[Graph, _Learning]:
+    body, head = graph.operators[: -len(HEAD)], graph.operators[-len(HEAD) :]
+    embedding = head[0].inputs[0]
+    factory = emit_program(
+        unit, "factory", Graph(head, embedding, graph.output), {embedding: "embedding", graph.output: "scores"}
+    )
+    unit.scope = "learnt"
+    softmax = softmax_row(unit, Multiplier.of(logit_step(float(embedding.scale)) * 2**FRACTION_BITS), "count")
+    return Graph(body, graph.input, embedding), _Learning(factory, embedding.size, softmax)
+
+
+def write_model_library(model: Model, name: str, folder: Path, learn: bool = False) -> None:
+    """Write <name>.h and the sources behind it. With `learn`, firmware may put its own head on the body."""
     unit, spec = Unit(name), model.spec
     reservoir = make_reservoir(spec.reservoir, spec.tables)
     front = feature_path(unit, reservoir)
     try:
         graph = _readout(model, reservoir)
-        whole = emit_program(unit, "layer", graph, {graph.input: "map", graph.output: "scores"})
+        graph, learning = _without_head(unit, graph) if learn else (graph, None)
+        result = "(int8_t *)state->embedding" if learn else "scores"
+        whole = emit_program(unit, "layer", graph, {graph.input: "map", graph.output: result})
         stream = split_stream(graph, reservoir.channels, spec.windowing.decision_frames)
         stages, scratch_bytes = _stages(unit, stream)
         first, last = stream.histories[0], stream.histories[-1]
-        head = emit_program(unit, "head", stream.head, {stream.head.input: _front(last), graph.output: "scores"})
+        head = emit_program(unit, "head", stream.head, {stream.head.input: _front(last), graph.output: result})
     except UnsupportedError as error:
         raise InputError(f"The model's readout cannot be compiled: {error}.") from None
     write_library(
@@ -75,6 +102,7 @@ def write_model_library(model: Model, name: str, folder: Path) -> None:
         spec=spec,
         reservoir=reservoir,
         front=front,
+        learning=learning,
         reservoir_gate=Gate.of(reservoir, spec.windowing),
         whole=whole.calls,
         frame=_tail(first, 1),
@@ -82,5 +110,7 @@ def write_model_library(model: Model, name: str, folder: Path) -> None:
         head=head.calls,
         forget=_forget(last),
         history_bytes=last.end,
-        arena_bytes=max(whole.arena_bytes, head.arena_bytes, scratch_bytes),
+        arena_bytes=max(
+            whole.arena_bytes, head.arena_bytes, scratch_bytes, learning.factory.arena_bytes if learning else 0
+        ),
     )

@@ -40,6 +40,7 @@ def write_tflm_library(model: Model, name: str, folder: Path) -> tuple[list[str]
         "tflm",
         f"model {model.digest[:16]}, at {reservoir.rate_hz} Hz",
         spec=spec,
+        learning=None,
         reservoir=reservoir,
         front=feature_path(unit, reservoir),
         network=Table("", np.frombuffer(model.network, np.uint8), "both"),

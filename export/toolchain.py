@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hopfkit.core.errors import ToolError
+from hopfkit.device.board import FLASH_BASE
 
 CPU_FLAGS = ("-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard")
 FLAGS = (*CPU_FLAGS, "-O2", "-std=c99", "-Wall", "-Wextra", "-Werror", "-nostdlib")
 INSTALL = "sudo apt-get install gcc-arm-none-eabi libnewlib-arm-none-eabi"
-FLASH_BASE, RAM_BASE = 0x0800_0000, 0x2000_0000
 
 
 def find_tool(name: str) -> str:

@@ -49,6 +49,11 @@ def nest(loops: list[str], body: str) -> str:
     return body
 
 
+def braces(values: Array) -> str:
+    """A C initialiser."""
+    return "{" + ", ".join(map(braces if values.ndim > 1 else str, values)) + "}"
+
+
 def count_to(variable: str, count: int | str) -> str:
     """The heading of a C loop."""
     return f"for (int {variable} = 0; {variable} < {count}; {variable}++)"

@@ -1,5 +1,6 @@
 #include "clips.h"
 
+#include "learning/teaching.h"
 #include "link.h"
 #include "registers.h"
 #include "startup.h"
@@ -16,11 +17,13 @@ static void send_frame(void *context, const int8_t *frame) {
 static void send_scores(void *context, const int8_t *scores) {
     (void)context;
     fw_link_send(FW_REPLY_DECISION, scores, FW_MODEL(CLASSES));
+    fw_teaching_clip_decided();
 }
 
 void fw_clip_begin(fw_model(state) *state, int16_t *window, uint32_t total_samples) {
     static const fw_model(listener) reporter = {send_frame, send_scores, NULL};
     model = state, first_window = window, filled = 0;
+    fw_teaching_clip_begin();
     fw_model(clip_begin)(model, total_samples, &reporter);
     for (unsigned at = 0; at < FW_MODEL(WINDOW_SAMPLES); at += FW_MODEL(HOP_SAMPLES)) {
         fw_model(silence)(model, window + at);
@@ -46,12 +49,14 @@ __attribute__((noipa)) uint32_t fw_time_decision(int8_t *scores) {
 }
 
 /* After the clip's own scores come those of its first window alone, decided from cold. */
-void fw_clip_end(void) {
+uint8_t fw_clip_end(void) {
     int8_t scores[FW_MODEL(CLASSES)];
     fw_model(clip_end)(model, scores);
     fw_link_send(FW_REPLY_CLIP_SCORES, scores, sizeof scores);
+    const uint8_t status = fw_teaching_clip_end();
     const uint32_t cycles = fw_time_decision(scores), cost[] = {cycles, fw_stack_high_water()};
     fw_link_send(FW_REPLY_WINDOW_FEATURES, model->map, sizeof model->map);
     fw_link_send(FW_REPLY_WINDOW_SCORES, scores, sizeof scores);
     fw_link_send(FW_REPLY_COST, cost, sizeof cost);
+    return status;
 }

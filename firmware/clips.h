@@ -7,6 +7,6 @@
 /* `window` is FW_MODEL(WINDOW_SAMPLES) of memory that lasts until the end. */
 void fw_clip_begin(fw_model(state) *state, int16_t *window, uint32_t total_samples);
 void fw_clip_add(int16_t *samples, unsigned count);
-void fw_clip_end(void);
+uint8_t fw_clip_end(void); /* returns a status */
 
 #endif

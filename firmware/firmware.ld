@@ -6,12 +6,9 @@ MEMORY {
     RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64M
 }
 SECTIONS {
-    .text : {
-        LONG(fw_stack_top)
-        KEEP(*(.vectors))
-        *(.text*) *(.rodata*)
-        . = ALIGN(4);
-    } > FLASH
+    .vectors : { LONG(fw_stack_top) KEEP(*(.vectors)) } > FLASH
+    /* Firmware that learns leaves the small sectors after the first for its store. */
+    .text MAX(., ORIGIN(FLASH) + fw_code_offset) : { *(.text*) *(.rodata*) . = ALIGN(4); } > FLASH
     .stack (NOLOAD) : { fw_stack_bottom = .; . += 2K; fw_stack_top = .; *(.noinit) . = ALIGN(8); } > RAM
     .data : { fw_data = .; *(.data*) . = ALIGN(8); } > RAM AT > FLASH
     .bss (NOLOAD) : { fw_bss = .; *(.bss*) . = ALIGN(4); fw_bss_end = .; } > RAM

@@ -1,9 +1,11 @@
 #include "listening.h"
 
+#include "learning/teaching.h"
 #include "link.h"
 #include "port.h"
 
 #define LED_TICKS (FW_TICK_HZ / 3)
+#define FW_EVENT_TEXT_BYTES 128
 #define IS_CIRCUIT (FW_INPUT == FW_INPUT_CIRCUIT)
 
 static fw_model(state) *model;
@@ -70,12 +72,21 @@ static void measure(const int16_t *samples) {
     levels.samples += FW_BLOCK_SAMPLES;
 }
 
-static void on_event(void *context, int label, int8_t score) {
-    const uint32_t event[] = {next_block, (uint32_t)label, (uint32_t)(score + 128)};
-    (void)context;
-    fw_link_send(FW_REPLY_EVENT, event, sizeof event);
+static void announce(int label, uint32_t strength, const char *text) {
+    struct {
+        uint32_t block, label, strength;
+        char text[FW_EVENT_TEXT_BYTES];
+    } event = {next_block, (uint32_t)label, strength, {0}};
+    unsigned size = 0;
+    for (; size < sizeof event.text && text[size]; size++) event.text[size] = text[size];
+    fw_link_send(FW_REPLY_EVENT, &event, sizeof event - sizeof event.text + size);
     fw_led(true);
     lit_at = fw_ticks();
+}
+
+static void on_event(void *context, int label, int8_t score) {
+    (void)context;
+    announce(label, (uint32_t)(score + 128), fw_teaching_label(label));
 }
 
 static void hear(const fw_block *block) {
@@ -84,7 +95,10 @@ static void hear(const fw_block *block) {
     levels.blocks = next_block = block->number + 1;
     measure(block->samples);
     if (recording) fw_link_send(FW_REPLY_AUDIO, block->samples, sizeof block->samples);
-    if (!calibrating(block->samples)) fw_model(listen)(model, block->samples, FW_BLOCK_SAMPLES, on_event, NULL);
+    if (calibrating(block->samples) || fw_teaching_hears(block->samples, FW_BLOCK_SAMPLES)) return;
+    fw_model(listen)(model, block->samples, FW_BLOCK_SAMPLES, on_event, NULL);
+    const uint32_t novelty = fw_teaching_alarm();
+    if (novelty) announce(-1, novelty, "unknown");
 }
 
 static void report(void) {

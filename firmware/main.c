@@ -1,12 +1,13 @@
 /* The main loop: listen, answer the host, and sleep. */
 #include "clips.h"
+#include "learning/teaching.h"
 #include "link.h"
 #include "listening.h"
 #include "port.h"
 #include "startup.h"
 
 /* Listening pauses while the host sends clips, and resumes this long after its last request. */
-#define PAUSE_TICKS FW_TICK_HZ
+#define PAUSE_TICKS (2 * FW_TICK_HZ)
 
 static fw_model(state) model;
 static union {
@@ -20,46 +21,38 @@ static void listen(void) {
     fw_listening_resume(&model, memory.queue);
 }
 
-static void send_identity(void) {
+static uint8_t serve(fw_decoder *request) {
     static const char identity[] = FW_IDENTITY;
-    fw_link_send(FW_REPLY_IDENTITY, identity, sizeof identity - 1);
-    for (int label = 0; label < FW_MODEL(CLASSES); label++) {
-        const char *text = fw_model(labels)[label];
-        fw_link_send(FW_REPLY_LABELS, text, __builtin_strlen(text) + 1);
-    }
-}
-
-static bool serve(fw_decoder *request) {
     const uint8_t *bytes = request->payload.bytes;
     const unsigned size = request->size;
     switch (request->type) {
     case FW_REQUEST_HELLO:
-        send_identity();
-        return true;
+        fw_link_send(FW_REPLY_IDENTITY, identity, sizeof identity - 1);
+        return FW_STATUS_OK;
     case FW_REQUEST_CLIP_BEGIN:
-        if (size != 4) return false;
+        if (size != 4) return FW_STATUS_BAD_REQUEST;
+        if (fw_teaching_busy()) return FW_STATUS_BUSY;
         mode = IN_CLIP;
         fw_listening_pause();
         fw_clip_begin(&model, memory.window, bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24);
-        return true;
+        return FW_STATUS_OK;
     case FW_REQUEST_SAMPLES:
-        if (mode != IN_CLIP || size % 2) return false;
+        if (mode != IN_CLIP || size % 2) return FW_STATUS_BAD_REQUEST;
         fw_clip_add(request->payload.samples, size / 2);
-        return true;
+        return FW_STATUS_OK;
     case FW_REQUEST_CLIP_END:
-        if (mode != IN_CLIP) return false;
+        if (mode != IN_CLIP) return FW_STATUS_BAD_REQUEST;
         mode = BETWEEN_CLIPS;
-        fw_clip_end();
-        return true;
+        return fw_clip_end();
     case FW_REQUEST_RECORD:
-        if (size != 1) return false;
+        if (size != 1) return FW_STATUS_BAD_REQUEST;
         if (mode != LISTENING) listen();
         fw_listening_record(bytes[0]);
-        return true;
+        return FW_STATUS_OK;
     case FW_REQUEST_CALIBRATE:
-        return fw_listening_calibrate(request->payload.samples, size / 2);
+        return fw_listening_calibrate(request->payload.samples, size / 2) ? FW_STATUS_OK : FW_STATUS_BAD_REQUEST;
     default:
-        return false;
+        return fw_teaching_serve(request);
     }
 }
 
@@ -81,6 +74,7 @@ static void sleep_if_idle(void) {
 int main(void) {
     fw_link_start();
     fw_model(init)(&model);
+    fw_teaching_start(&model);
     listen();
     fw_input_start();
     report_start();
@@ -89,14 +83,18 @@ int main(void) {
         fw_clock_tend();
         fw_decoder *request = fw_link_receive();
         if (request) {
-            const uint8_t status = serve(request) ? FW_STATUS_OK : FW_STATUS_BAD_REQUEST;
-            fw_link_send(FW_REPLY_DONE, &status, 1);
+            const uint8_t status = serve(request);
+            if (status != FW_ANSWER_LATER) fw_link_send(FW_REPLY_DONE, &status, 1);
             served_at = fw_ticks();
-        } else if (mode != LISTENING && fw_ticks() - served_at > PAUSE_TICKS) {
+        }
+        const bool host_gone = fw_ticks() - served_at > PAUSE_TICKS;
+        if (host_gone) fw_teaching_abandon();
+        if (mode != LISTENING && (host_gone || fw_teaching_busy())) {
             fw_listening_calibrate(NULL, 0); /* The host's clips came with their own baseline. */
             listen();
         }
         fw_listening_tend();
-        sleep_if_idle();
+        if (!fw_input_peek()) fw_teaching_tend(mode == LISTENING);
+        if (!fw_teaching_busy()) sleep_if_idle();
     }
 }

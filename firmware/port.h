@@ -31,6 +31,9 @@ void fw_dma_acknowledge(fw_dma dma);
 unsigned fw_dma_remaining(fw_dma dma);
 void fw_adc_start(void); /* It then converts FW_ADC_CHANNEL on each of TIM2's updates. */
 void fw_microphone_start(volatile void *ring, unsigned bytes);
+bool fw_flash_erase(const uint8_t *slot);
+bool fw_flash_program(const uint8_t *place, const uint8_t *eight_bytes);
+bool fw_flash_dismiss_error(void); /* True if the NMI only reports a torn write in the store. */
 
 /* Shared. */
 void fw_port_start(uint8_t *serial_ring, unsigned size);

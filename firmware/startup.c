@@ -25,6 +25,8 @@ bool fw_take_fault(fw_fault *fault) {
     return happened;
 }
 
+uint32_t fw_ram_in_use(void) { return ADDRESS(fw_bss_end) - ADDRESS(fw_stack_bottom); }
+
 uint32_t fw_stack_high_water(void) {
     const uint32_t *word = fw_stack_bottom;
     while (*word == PAINT) word++;
@@ -32,7 +34,7 @@ uint32_t fw_stack_high_water(void) {
 }
 
 __attribute__((used, noreturn)) static void record_fault(const uint32_t *frame, uint32_t exception) {
-    const bool stacked = ADDRESS(frame) >= ADDRESS(fw_stack_bottom) && ADDRESS(frame + 8) <= ADDRESS(fw_stack_top);
+    const bool stacked = frame && ADDRESS(frame) >= ADDRESS(fw_stack_bottom) && ADDRESS(frame + 8) <= ADDRESS(fw_stack_top);
     kept.fault.exception = exception;
     kept.fault.status = CORE_CFSR;
     kept.fault.pc = stacked ? frame[6] : 0;
@@ -45,6 +47,10 @@ __attribute__((used, noreturn)) static void record_fault(const uint32_t *frame, 
 /* The stack may be what failed, so the handler moves to its unused far end first. */
 __attribute__((naked)) static void on_fault(void) {
     __asm__("mov r0, sp\n\tmrs r1, ipsr\n\tldr sp, =fw_stack_bottom + 64\n\tb record_fault\n\t.ltorg");
+}
+
+static void on_nmi(void) {
+    if (!fw_flash_dismiss_error()) record_fault(NULL, 2);
 }
 
 static void on_tick(void) {}
@@ -70,7 +76,7 @@ void fw_reset(void) {
 #define EXCEPTION(number) ((number) - 1)
 #define INTERRUPT(irq) EXCEPTION(16 + (irq))
 __attribute__((section(".vectors"), used)) static void (*const vectors[INTERRUPT(97)])(void) = {
-    fw_reset, on_fault, on_fault, on_fault, on_fault, on_fault,
+    fw_reset, on_nmi, on_fault, on_fault, on_fault, on_fault,
     [EXCEPTION(15)] = on_tick,
     [INTERRUPT(IRQ_USART2)] = fw_uart_irq,
     [INTERRUPT(ADC_IRQ)] = fw_input_irq,

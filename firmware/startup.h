@@ -15,4 +15,7 @@ bool fw_take_fault(fw_fault *fault);
 /* The most that the stack has held since reset. */
 uint32_t fw_stack_high_water(void);
 
+/* With the stack's whole reserve. */
+uint32_t fw_ram_in_use(void);
+
 #endif

@@ -22,6 +22,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
             machine.ObtainManagedThread(Tick, TickHz).Start();
         }
 
+        public bool ButtonIsHigh { get; set; }
         public long Size => 0x10100000;
 
         public virtual void Reset()
@@ -29,11 +30,13 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
             registers.Clear();
             fedAt = -1;
             ResetTransfers();
+            ResetFlash();
         }
 
         public uint ReadDoubleWord(long offset)
         {
             var address = Checked(offset);
+            if((address & ~0x1C00u) == GpioA + 0x10) return Pressed == ButtonIsHigh ? 0xFFFFu : 0;
             return address == Tim5 + TimerCount ? (uint)(Now * TimerHz / (this[Tim5 + TimerPrescaler] + 1) + 0.5) : Read(address);
         }
 

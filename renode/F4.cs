@@ -53,6 +53,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
             if(address == Rcc) return value & ~0x0A020000u | (value & (outsideHz > 0 ? 0x05010000u : 0x05000000u)) << 1;
             if(address == Rcc + 8) return value & ~0xCu | (value & 3) << 2;
             if(address == Rcc + 0x74) return watchdogBit ? 1u << 29 : 0;
+            if(address == Flash + 0xC) return FlashStatus;
             if(address == Usart + 4) nvic.OnGPIO(SerialIrq, false);
             return StreamAt(address - 4) is int lane ? Remaining(lane) : value;
         }
@@ -60,6 +61,8 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         protected override void Written(uint address, uint value)
         {
             if(address == Rcc + 0x74 && On(address, 24)) watchdogBit = false;
+            if(address == Flash + 4) UnlockFlash(value);
+            if(address == Flash + 0x10) ControlFlash(value, Bits(address, 3, 4) * 0x4000, 0x4000);
             if(address == Rcc + 8 && Bits(address, 0, 2) == 2) CheckClocks();
             if((address & ~0x404u) == Dma1 + 8)
             {

@@ -57,6 +57,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
             if(address == Rcc) return value & ~(1u << 27) | (value & 1u << 26) << 1;
             if(address == Rcc + 0x90) return value | (On(Pwr, 8) ? (value & 1) << 1 : 0);
             if(address == Rcc + 0x94) return watchdogBit ? 1u << 29 : 0;
+            if(address == Flash + 0x10) return FlashStatus;
             if(address == Adc) return Bits(Adc + 8, 0);
             return ChannelAt(address - 4) is int lane ? Remaining(lane) : value;
         }
@@ -64,6 +65,8 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         protected override void Written(uint address, uint value)
         {
             if(address == Rcc + 0x94 && On(address, 23)) watchdogBit = false;
+            if(address == Flash + 8) UnlockFlash(value);
+            if(address == Flash + 0x14) ControlFlash(value, Bits(address, 3, 9) * 0x800, 0x800);
             if(address == Usart + 0x20 && On(address, 4)) nvic.OnGPIO(SerialIrq, false);
             if(address == Adc + 8 && On(address, 31))
             {

@@ -10,7 +10,7 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
 
         public void WriteChar(byte value) => typed.Enqueue(value);
 
-        // Sends each frame of the file once the one before is answered. A restart ends the run.
+        // Sends each frame of the file once the one before is answered. An unexpected restart ends the run.
         public void Converse(string path, byte done, byte started)
         {
             script = File.ReadAllBytes(path);
@@ -28,10 +28,11 @@ namespace Antmicro.Renode.Peripherals.Hopfkit
         {
             Require(PinIs('A', 2, Alternate, 7) && PinIs('A', 3, Alternate, 7), "the UART's pins are not set up");
             Require(Math.Abs(SerialBaud / Baud - 1) < 0.01, "the UART is off, or at the wrong rate");
+            if(cutStore != null) return;
             sent.AddRange(frame);
             if(CharReceived != null) Array.ForEach(frame, CharReceived);
             if(script == null || (frame[1] != doneType && frame[1] != startedType)) return;
-            if(scriptAt == script.Length || (frame[1] == startedType && scriptAt > 0)) Finish("done");
+            if(scriptAt == script.Length || (frame[1] == startedType && scriptAt > 0 && !restartExpected)) Finish("done");
             var end = Array.IndexOf(script, script[scriptAt], scriptAt + 1) + 1;
             Receive(script, scriptAt, end - scriptAt);
             scriptAt = end;

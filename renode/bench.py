@@ -9,9 +9,9 @@ import unicorn
 from unicorn import arm_const
 
 from hopfkit.core.errors import CheckError
-from hopfkit.device.board import Flash
+from hopfkit.device.board import FLASH_BASE, RAM_BASE, Flash
 from hopfkit.renode.accelerator import DATA_READ, stall_cycles
-from hopfkit.renode.image import FLASH_BASE, RAM_BASE, Image
+from hopfkit.renode.image import Image
 from hopfkit.renode.timing import CALL, Block, Count, Listing
 
 RAM_BYTES = 1 << 26
@@ -39,7 +39,7 @@ class Cost(Count):
 class Bench:
     """A Cortex-M4F with flash, ample RAM and no peripherals."""
 
-    def __init__(self, image: Image, flash: Flash | None = None) -> None:
+    def __init__(self, image: Image, flash: Flash | None = None, tracing: bool = True) -> None:
         self.image, self.flash, self.listing = image, flash, Listing(image, lambda step: step.size)
         self.trace: list[Block] = []
         self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
@@ -52,12 +52,13 @@ class Bench:
         self.cpu.mem_write(RAM_BASE, PAINT * STACK_BYTES)
         self.free = RAM_BASE + STACK_BYTES
         record = self.trace.append
-        self.cpu.hook_add(
-            unicorn.UC_HOOK_BLOCK,
-            lambda _cpu, address, size, _: record((address, size)),
-            begin=FLASH_BASE,
-            end=flash_end,
-        )
+        if tracing:
+            self.cpu.hook_add(
+                unicorn.UC_HOOK_BLOCK,
+                lambda _cpu, address, size, _: record((address, size)),
+                begin=FLASH_BASE,
+                end=flash_end,
+            )
         if flash:
 
             def on_read(_cpu: object, _access: int, address: int, *_: object) -> None:

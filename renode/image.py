@@ -7,8 +7,7 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from hopfkit.core.errors import InputError
-
-FLASH_BASE, RAM_BASE = 0x0800_0000, 0x2000_0000
+from hopfkit.device.board import FLASH_BASE, RAM_BASE
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,14 @@ import numpy as np
 
 from hopfkit.core.arrays import Array
 from hopfkit.core.errors import CheckError, ToolError
-from hopfkit.device.board import Board
+from hopfkit.device.board import FLASH_BASE, Board
 from hopfkit.device.inputs import BLOCK_HZ, Input, raw_block_bytes
-from hopfkit.device.protocol import Message, Reply, decode, restart_cause
-from hopfkit.renode.image import FLASH_BASE, Image, load_image
+from hopfkit.device.protocol import Message, Reply, after_start, decode, restart_cause
+from hopfkit.renode.image import Image, load_image
 from hopfkit.renode.install import renode_command
 
 CYCLES_PER_INSTRUCTION = 1.25  # Sets the pace of emulated time. No reported cycle count depends on it.
+PATIENCE_S = 60  # Emulated. Learning at 4 MHz takes about half of that.
 START_TIMEOUT_S, POLL_S = 120, 0.02
 # Only names that hopfkit chose appear in a script, never a user's text.
 SET_UP = (
@@ -134,10 +135,10 @@ class Emulator:
         frames = [request.frame() for request in requests]
         script = [
             f'chip Converse "requests.bin" {Reply.DONE:d} {Reply.STARTED:d}',
-            f'emulation RunFor "{5 + len(frames) * 0.25}"',
+            f'emulation RunFor "{PATIENCE_S + len(frames) * 0.25}"',
             'chip Finish "it stopped answering, and never sent its end marker"',
         ]
-        _, *replies = self.run(script, {"requests.bin": b"".join(frames)}, len(frames) * 0.1)
+        replies = after_start(self.run(script, {"requests.bin": b"".join(frames)}, len(frames) * 0.1))
         for reply in replies:
             if reply.type == Reply.STARTED:
                 place = f" in {self.image.function_at(reply.words()[3])}" * (reply.words()[0] == 1)

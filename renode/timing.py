@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import capstone
 
-from hopfkit.renode.image import FLASH_BASE, Image
+from hopfkit.device.board import FLASH_BASE
+from hopfkit.renode.image import Image
 
 REFILL_CYCLES = 2  # After any taken branch.
 SINGLE_LOADS = {"ldr", "ldrb", "ldrh", "ldrsb", "ldrsh", "vldr"}

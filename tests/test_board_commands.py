@@ -50,6 +50,7 @@ def test_monitor_record_and_verify(cli, build, oscillator_model, sounds, tmp_pat
 
         shutil.copytree(sounds, tmp_path / "few", ignore=shutil.ignore_patterns("*[1-9]*"))
         report = cli("verify", build, tmp_path / "few", "--port", port, "--json").json
+        assert "error" not in report
         assert (report["clips"], report["mismatches"], report["accuracy"]) == (4, 0, 1)
         # Renode's counter follows instructions, so only its order of size means anything.
         assert report["cycles"] == pytest.approx(report["modelled_cycles"], rel=0.3)

@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 import hopfkit
-from hopfkit.renode.image import FLASH_BASE, load_image
+from hopfkit.device.board import FLASH_BASE
+from hopfkit.renode.image import load_image
 
 
 def patched(build, folder, symbol, code, offset=0):

@@ -69,7 +69,7 @@ def test_the_other_pairings_build(model, oscillator_model, board, tmp_path):
     ("board", "source"), [("f446re", "pdm"), ("f446re", "circuit"), ("f446re", "usb"), ("uno", "adc")]
 )
 def test_impossible_pairings_are_refused(model, board, source, tmp_path):
-    with pytest.raises(hopfkit.InputError, match="Use|reads"):
+    with pytest.raises(hopfkit.InputError, match=r"Use|reads"):
         hopfkit.export_firmware(model, tmp_path, board=board, input=source)
 
 
@@ -152,11 +152,11 @@ def disturbed(build, stream, commands):
     return [restart_cause(reply) for reply in replies[1:] if reply.type == Reply.STARTED], Levels.of(levels, "adc")
 
 
-def stall(image, seconds):
+def stall(image, seconds, instruction=0xE7FE):
     address = image.symbols["net_listen"].address
     original = int.from_bytes(image.flash[address & 0xFFFFFF :][:2], "little")
     return [
-        f"sysbus WriteWord {address} 0xE7FE",
+        f"sysbus WriteWord {address} {instruction}",
         f'emulation RunFor "{seconds}"',
         f"sysbus WriteWord {address} {original}",
         "cpu ClearTranslationCache",
@@ -181,5 +181,6 @@ def test_garbage_on_the_uart_is_counted(build, stream):
 
 
 def test_a_fault_is_reported_after_the_restart(build, stream):
-    (cause,), _ = disturbed(build, stream, lambda _: ["cpu PC 0x08070000"])
-    assert "0x08070000" in cause and "undefined instruction" in cause
+    (cause, *_), _ = disturbed(build, stream, lambda image: stall(image, 0.011, instruction=0xDE00))
+    address = open_build(build)[2].image.symbols["net_listen"].address
+    assert f"{address:#010x}" in cause and "undefined instruction" in cause

@@ -8,11 +8,11 @@ import pytest
 from test_library import assert_library_exact
 
 import hopfkit
+from hopfkit.core.body import Body
 from hopfkit.core.model import load_model
 from hopfkit.core.settings import BankSettings
 from hopfkit.reservoir.bank import Bank
 from hopfkit.train.framework import keras
-from hopfkit.train.head import Body
 from hopfkit.train.layers import TimeConv, TimeDepthwise
 from hopfkit.train.windows import anchors, choose_windowing
 

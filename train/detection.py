@@ -9,7 +9,7 @@ from hopfkit.core.settings import Detection
 from hopfkit.reservoir.gate import Gate
 from hopfkit.train.scoring import Scorer
 
-QUIET_S, TAIL_S = 0.2, 1.6
+QUIET_S, PAUSE_S, TAIL_S = 0.2, 0.02, 1.6
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Event:
 
 def with_quiet_tail(sound: Int16, rate_hz: int) -> Int16:
     """The recording's quietest stretch follows it, so that a sound at its very end is decided too."""
-    size = min(len(sound), round(QUIET_S * rate_hz))
-    pieces = sound[: len(sound) // size * size].reshape(-1, size)
-    quietest = min(pieces, key=np.std)
+    sizes = (min(len(sound), round(seconds * rate_hz)) for seconds in (QUIET_S, PAUSE_S))
+    steady, pause = (min(sound[: len(sound) // size * size].reshape(-1, size), key=np.std) for size in sizes)
+    quietest = pause if 3 * pause.std() < steady.std() else steady  # Repeating an uneven stretch would make a rhythm.
     return np.append(sound, np.resize(np.append(quietest, quietest[::-1]), round(TAIL_S * rate_hz)))
 
 

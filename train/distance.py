@@ -4,8 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hopfkit.core.arrays import Array, Int8
+from hopfkit.core.body import Body
 from hopfkit.core.settings import Windowing
-from hopfkit.train.head import Body
 
 BATCH = 256
 

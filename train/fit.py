@@ -8,6 +8,7 @@ from hopfkit.core.arrays import Floats, Int8
 from hopfkit.core.progress import progress
 from hopfkit.train.framework import keras, silenced, tf
 from hopfkit.train.layers import Tensor
+from hopfkit.train.sketch import sketch_loss
 from hopfkit.train.task import Network, Task
 
 FEATURE_SCALE = 1 / 128  # A network's input is the int8 features times this.
@@ -29,7 +30,7 @@ def _repaced(x: Tensor, draws: Tensor, amount: float) -> Tensor:
 
 
 def fit(network: Network, task: Task, xla: bool = True) -> Network:
-    """Train a network in place, and return it."""
+    """Train a network in place, and return it. If it has a second output, that learns the maps' sketches."""
     recipe, augmenter = task.recipe, task.augmenter(task.recipe)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, recipe.steps * 0.95, warmup_target=recipe.learning_rate, warmup_steps=recipe.steps * 0.05
@@ -43,8 +44,9 @@ def fit(network: Network, task: Task, xla: bool = True) -> Network:
         x = _repaced(x, draws, recipe.tempo) if recipe.tempo else x
         targets += recipe.label_smoothing * (1 / task.classes - targets)
         with tf.GradientTape() as tape:
-            logits = network(x[:, :, None, :], training=True)
+            logits, *recalled = keras.tree.flatten(network(x[:, :, None, :], training=True))
             loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(targets, logits)) + sum(network.losses)
+            loss += sum(sketch_loss(x, each) for each in recalled)
         optimiser.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
 
     compiled_step = tf.function(step, jit_compile=xla, autograph=False)

@@ -20,6 +20,7 @@ class TrainOptions(Record):
     steps: int | None = Field(default=None, ge=1, le=10_000_000)
     window_s: float | None = Field(default=None, ge=0.5, le=5)
     width: float = Field(default=1, ge=0.1, le=8)
+    general: bool = False  # Whether to keep the embedding general however many labels there are.
 
 
 def train_options(reservoir: str, settings: Mapping[str, float] | None, **others: object) -> TrainOptions:

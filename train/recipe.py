@@ -6,6 +6,7 @@ from hopfkit.core.settings import Windowing
 from hopfkit.reservoir.base import Reservoir
 from hopfkit.reservoir.nodes import NodeReservoir
 
+FEW_LABELS = 8
 MIN_STEPS, LASTING_STEPS, MAX_STEPS, STEPS_PER_CLIP = 3000, 8000, 40_000, 8
 
 
@@ -28,18 +29,27 @@ class Recipe:
     snr_db: tuple[float, float] = (3, 35)
     echo: float = 0.4
     mix_chance: float = 0.3
+    sketches: bool = False  # Whether the embedding must also recall the spectrum.
     blank_chance: float = 0.03  # Of noise alone, which teaches the readout to favour no label then.
 
 
-def choose_recipe(clips: int, windowing: Windowing, reservoir: Reservoir) -> Recipe:
+def choose_recipe(clips: int, labels: int, windowing: Windowing, reservoir: Reservoir) -> Recipe:
     """More clips get more steps. Lasting sounds keep more of their own level and noise, which tell them apart."""
     steps = min(max(MIN_STEPS, STEPS_PER_CLIP * clips), MAX_STEPS)
-    recipe = Recipe(steps)
+    recipe = Recipe(steps, sketches=labels < FEW_LABELS)
     if windowing.pooling == "mean":
         recipe = Recipe(max(steps, LASTING_STEPS), noise_chance=0.2, gain_db=(-14, 6), blank_chance=0)
     if isinstance(reservoir, NodeReservoir):
         # Its features are a waveform, with the range of 8 bits, and slow to render.
-        return replace(recipe, steps=max(steps // 2, MIN_STEPS), tempo=0, gain_db=(-14, 8), noise_chance=0.25, passes=4)
+        return replace(
+            recipe,
+            steps=max(steps // 2, MIN_STEPS),
+            tempo=0,
+            sketches=False,
+            gain_db=(-14, 8),
+            noise_chance=0.25,
+            passes=4,
+        )
     return recipe
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hopfkit.core.arrays import Floats, Int8, Int16, Int64
+from hopfkit.core.body import Body
 from hopfkit.core.model import Model
+from hopfkit.core.novelty import novelty
 from hopfkit.core.oracle import Oracle
 from hopfkit.reservoir.kinds import make_reservoir
 
@@ -49,7 +52,7 @@ class Scorer:
     def __init__(self, model: Model) -> None:
         self.reservoir = make_reservoir(model.spec.reservoir, model.spec.tables)
         self.windowing, self.labels = model.spec.windowing, model.spec.labels
-        self.spec, self.network = model.spec, Oracle(model.network)
+        self.model, self.spec, self.network = model, model.spec, Oracle(model.network)
 
     def sense(self, sounds: Sequence[Int16]) -> list[Int16]:
         """The samples that reach the chip."""
@@ -93,6 +96,18 @@ class Scorer:
         weights = loudness + 1
         mean = (weights @ (decisions.astype(np.int64) + 128) + weights.sum() // 2) // weights.sum()
         return np.asarray(mean - 128, np.int8)
+
+    @cached_property
+    def body(self) -> Body:
+        return Body.of(self.model.network)
+
+    def novelty(self, scored: Scored) -> int | None:
+        """Of a word's loudest window, or of a lasting sound's first. None if the model keeps no examples."""
+        if not self.spec.examples:
+            return None
+        window, step = self._frames
+        start = step * int(self.loudness(scored.features).argmax()) * (self.windowing.pooling == "loudest")
+        return int(novelty(self.model, self.body.embed(scored.features[None, start : start + window]))[0])
 
     def first_window(self, samples: Int16) -> Int8:
         """The features of a clip's first window from cold, with silence after a short clip."""

@@ -5,6 +5,7 @@ from importlib import metadata
 
 import numpy as np
 
+from hopfkit.core.body import Body, has_mlp
 from hopfkit.core.model import Model, ModelSpec
 from hopfkit.core.progress import note
 from hopfkit.core.settings import uncalibrated_detection
@@ -14,8 +15,8 @@ from hopfkit.reservoir.base import Reservoir
 from hopfkit.train.augment import Augmenter
 from hopfkit.train.calibration import Trial, calibrate
 from hopfkit.train.evaluation import class_numbers
+from hopfkit.train.examples import kept_examples
 from hopfkit.train.framework import keras
-from hopfkit.train.head import Body
 from hopfkit.train.options import TrainOptions
 from hopfkit.train.quantise import quantise
 from hopfkit.train.readouts import closed_form, networks
@@ -51,7 +52,7 @@ def train_model(
     windowing = choose_windowing(clips.sounds, reservoir, options.window_s)
     if frozen:
         windowing = frozen.spec.windowing.model_copy(update={"pooling": windowing.pooling})
-    recipe = choose_recipe(len(clips), windowing, reservoir)
+    recipe = choose_recipe(len(clips), len(labels), windowing, reservoir)
 
     sounds, classes, nothing = clips.sounds, class_numbers(clips, labels), None
     if background:
@@ -64,7 +65,7 @@ def train_model(
     def augmenter(recipe: Recipe) -> Augmenter:
         return Augmenter(sounds, classes, reservoir, windowing, recipe, options.seed, nothing)
 
-    recipe = replace(recipe, steps=options.steps or recipe.steps)
+    recipe = replace(recipe, steps=options.steps or recipe.steps, sketches=recipe.sketches or options.general)
     keras.backend.clear_session()
     keras.utils.set_random_seed(options.seed)
     task = Task(reservoir, windowing.window_frames, len(labels), recipe, options.seed, options.width, augmenter)
@@ -91,6 +92,9 @@ def train_model(
         tables={name: table.ravel().tolist() for name, table in reservoir.tables.items()},
         splits={key: clip.split for key, clip in zip(corpus.keys, corpus.clips, strict=True) if corpus.made_splits},
     )
+    if has_mlp(network):
+        examples = kept_examples(Scorer(Model(spec, network)), sounds, classes, nothing)
+        spec = spec.model_copy(update={"examples": examples})
     if background and nothing is not None:
         note("Calibrating the detector...")
         trial = Trial(

@@ -56,18 +56,25 @@ def _exponential(x: int) -> int:
     return result if x else ONE
 
 
+def softmax_row(unit: Unit, scaling: Multiplier, depth: int | str) -> str:
+    """C from `in` to `out`, which it advances. `scaling` takes a difference of inputs to FRACTION_BITS."""
+    reach = min(255, 31 << FRACTION_BITS >> scaling.exponent)
+    values = [_exponential(_times(-distance << scaling.exponent, scaling.mantissa)) for distance in range(reach + 1)]
+    table = unit.table("exponentials", np.array([*values, 0], np.int32))
+    return ROW.format(
+        depth=depth, table=table, last=len(values), start=round(48 / 17 * 2**29), slope=round(-32 / 17 * 2**29)
+    )
+
+
 @dataclass(eq=False)
 class Softmax(Operator):
     scaling: Multiplier
 
     def lower(self, unit: Unit) -> Kernel:
-        mantissa, exponent = self.scaling.mantissa, self.scaling.exponent
-        reach = min(255, 31 << FRACTION_BITS >> exponent)
-        values = [_exponential(_times(-distance << exponent, mantissa)) for distance in range(reach + 1)]
-        table, depth = unit.table("exponentials", np.array([*values, 0], np.int32)), self.output.shape[-1]
-        newton = {"start": round(48 / 17 * 2**29), "slope": round(-32 / 17 * 2**29)}
-        row = ROW.format(depth=depth, table=table, last=len(values), **newton)
-        return Kernel(nest([count_to("row", self.output.size // depth)], row), lead=0)
+        depth = self.output.shape[-1]
+        return Kernel(
+            nest([count_to("row", self.output.size // depth)], softmax_row(unit, self.scaling, depth)), lead=0
+        )
 
 
 @imports("SOFTMAX")

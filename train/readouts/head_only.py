@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from hopfkit.core.body import Body
 from hopfkit.core.progress import progress
 from hopfkit.train.framework import keras
-from hopfkit.train.head import Body
 from hopfkit.train.readouts.networks import head
 from hopfkit.train.task import Task
 

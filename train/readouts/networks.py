@@ -6,6 +6,7 @@ from hopfkit.train.fit import fit
 from hopfkit.train.framework import keras
 from hopfkit.train.layers import Tensor, mix, normalised, separable
 from hopfkit.train.readouts.bands import bands
+from hopfkit.train.sketch import sketch_size
 from hopfkit.train.task import Network, Task
 
 CNN_STEM = 32
@@ -25,7 +26,12 @@ def cnn(task: Task) -> Network:
     x = mix(x, task.channels(CNN_STEM))
     for channels, width, stride in CNN_BLOCKS:
         x = separable(x, task.channels(channels), width, stride)
-    return fit(keras.Model(features, head(keras.layers.GlobalAveragePooling2D()(x), task)), task)
+    embedding = keras.layers.GlobalAveragePooling2D()(x)
+    logits = head(embedding, task)
+    if not task.recipe.sketches:
+        return fit(keras.Model(features, logits), task)
+    fit(keras.Model(features, [logits, keras.layers.Dense(sketch_size(task.reservoir.channels))(embedding)]), task)
+    return keras.Model(features, logits)
 
 
 def coarse_map(x: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Cutting a trained int8 network before its MLP, and joining a new MLP to the very same body."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -25,6 +26,11 @@ def _int8(shape: tuple[int, ...], scales: Array, zero_point: int = 0, data: Arra
     return Tensor(shape, dtype, scales.astype(np.float32), np.full(len(scales), zero_point), data)
 
 
+def activation(size: int, scale: float, zero_point: int) -> Tensor:
+    """A vector between two layers."""
+    return _int8((1, size), np.array([scale]), zero_point)
+
+
 def dense_node(source: Tensor, weights: Int8, scales: Array, bias: Array, output: Tensor, relu: bool) -> Node:
     """A FULLY_CONNECTED node from integers, with a scale for each row of `weights`."""
     options = schema.FullyConnectedOptionsT()
@@ -40,7 +46,7 @@ def softmax_node(source: Tensor) -> Node:
     """The node that ends every readout."""
     options = schema.SoftmaxOptionsT()
     options.beta = 1.0
-    return Node("SOFTMAX", [source], _int8(source.shape, np.array([1 / 256]), -128), options)
+    return Node("SOFTMAX", [source], activation(source.size, 1 / 256, -128), options)
 
 
 @dataclass(frozen=True)
@@ -59,10 +65,13 @@ class Body:
             raise InputError("This model does not end in an MLP. Start from one trained with --readout cnn.")
         return cls(nodes[:cut], source, nodes[cut].inputs[0])
 
+    @cached_property
+    def _oracle(self) -> Oracle:
+        return Oracle(write_nodes(self.nodes, self.input, self.embedding))
+
     def embed(self, maps: Int8) -> Int8:
         """(count, embedding size), exactly as the device computes it."""
-        body = Oracle(write_nodes(self.nodes, self.input, self.embedding))
-        return np.array([body(each) for each in maps], np.int8)
+        return np.array([self._oracle(each) for each in maps], np.int8)
 
     def real(self, embeddings: Int8) -> Array:
         return np.asarray((embeddings.astype(np.float32) - self.embedding.zero_point) * self.embedding.scale)
@@ -78,7 +87,7 @@ class Body:
             values = np.maximum(values @ weights + bias, 0 if relu else -np.inf)
             low, high = min(values.min(), 0), max(values.max(), 1e-3)
             step = (high - low) / 255
-            output = _int8((1, len(bias)), np.array([step]), round(-128 - low / step))
+            output = activation(len(bias), step, round(-128 - low / step))
             # A dead unit's scale must still leave its bias within 32 bits.
             scales = np.maximum(np.abs(weights).max(axis=0) / 127, (np.abs(bias) + 1e-6) / source.scale / 2**30)
             whole_bias = np.rint(bias / scales / source.scale)
