@@ -72,9 +72,7 @@ def exported(result: results.Firmware | results.TflmLibrary) -> None:
         firmware(result)
         return
     print(f"Wrote {Path(result.output, 'lib')} for TFLite Micro, with {', '.join(result.operators)}.")
-    print(
-        f"Model: {result.model_bytes:,} bytes. Arena: {result.arena_bytes:,}, of which {result.margin_bytes:,} is margin."
-    )
+    print(f"Model: {result.model_bytes:,} bytes. Arena: {result.arena_bytes:,}, {result.margin_bytes:,} of it margin.")
 
 
 def emulation(result: results.Emulation) -> None:
@@ -180,9 +178,7 @@ def inspection(result: results.SignalFacts | results.DataFacts | results.ModelFa
 
 def simulated(result: results.Simulated | results.Sweep) -> None:
     if isinstance(result, results.Simulated):
-        print(
-            f"Simulated {result.captures} captures. Next: hopfkit train {shlex.quote(result.output)} --captures -o model"
-        )
+        print(f"Wrote {result.captures} captures. Next: hopfkit train {shlex.quote(result.output)} --captures -o model")
         return
     rows = [
         (f"{p.rate_hz:g}", p.nodes, "cannot be followed" if p.accuracy is None else f"{p.accuracy:.1%}")

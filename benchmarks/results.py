@@ -81,9 +81,13 @@ def main():
     options.cache.mkdir(parents=True, exist_ok=True)
     missing = [run for run in all_runs() if not options.page_only and not run.result(options.cache)]
     with multiprocessing.get_context("spawn").Pool(options.jobs, maxtasksperchild=4) as pool:
-        for _, group in groupby(missing, key=lambda run: bool(run.body)):  # A body must be finished before it is borrowed.
+        for _, group in groupby(
+            missing, key=lambda run: bool(run.body)
+        ):  # A body must be finished before it is borrowed.
             batch = list(group)
-            for run, _ in zip(batch, pool.imap(partial(perform, root=options.data, cache=options.cache), batch), strict=True):
+            for run, _ in zip(
+                batch, pool.imap(partial(perform, root=options.data, cache=options.cache), batch), strict=True
+            ):
                 print(run, run.result(options.cache), flush=True)
 
     def value(*arguments, key="accuracy", **others):

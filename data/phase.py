@@ -60,10 +60,11 @@ def _follow(state: Array, activation: Array | None, rate_hz: float) -> tuple[Arr
 
 
 def onto_rows(state: Array, activation: Array | None, rate_hz: float, nodes: int) -> Array:
-    """Whole periods of `nodes` values. Node k is at (k + 1) / nodes of a period after the activation rises through 0."""
+    """Whole periods of `nodes` values. Node k is (k + 1) / nodes of a period after the activation rises past 0."""
     if rate_hz < MIN_RATE_HZ or len(state) < MIN_SECONDS * rate_hz:
         raise SignalError(
-            f"it is {len(state) / rate_hz:.3g} s at {rate_hz:g} Hz. Capture {MIN_SECONDS} s or more, at {MIN_RATE_HZ} Hz or more"
+            f"it is {len(state) / rate_hz:.3g} s at {rate_hz:g} Hz. "
+            f"Capture {MIN_SECONDS} s or more, at {MIN_RATE_HZ} Hz or more"
         )
     positions, periods = _follow(state, activation, rate_hz)
     wanted = np.arange(np.ceil(periods[0]) * nodes + 1, np.floor(periods[-1]) * nodes + 1) / nodes

@@ -36,13 +36,14 @@ def openocd_script(board: Board, probe: str | None, steps: list[str]) -> list[st
     if probe and not re.fullmatch(r"[0-9A-Za-z]+", probe):
         raise InputError(f"`{probe}` is not an ST-Link's serial number, which has only letters and digits.")
     chip = f"[expr {{[read_memory {ID_REGISTER:#x} 32 1] & 0xFFF}}]"
+    refuse = f'echo [format "WRONG-CHIP 0x%03x" {chip}]; reset run; shutdown error'
     return [
         *(f"{server}_port disabled" for server in ("gdb", "tcl", "telnet")),
         f"source [find {board.openocd}]",
         *([f"adapter serial {probe}"] if probe else []),
         "init",
         "reset halt",
-        f'if {{{chip} != {board.device_id:#x}}} {{echo [format "WRONG-CHIP 0x%03x" {chip}]; reset run; shutdown error}}',
+        f"if {{{chip} != {board.device_id:#x}}} {{{refuse}}}",
         *steps,
         "reset run",
         "shutdown",

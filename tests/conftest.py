@@ -53,6 +53,11 @@ def build(once, model):
 
 
 @pytest.fixture(scope="session")
+def learning_build(once, model):
+    return once("learning", lambda path: hopfkit.export_firmware(model, path, learn=True))
+
+
+@pytest.fixture(scope="session")
 def cli():
     def run(*arguments, program="hopfkit", **options):
         command = [Path(sys.executable).with_name(program), *map(str, arguments)]

@@ -2,16 +2,20 @@
 
 import os
 import shutil
+import struct
 import time
+import zlib
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
+from elftools.elf.elffile import ELFFile
 
 import hopfkit
 from hopfkit.core.arrays import to_pcm
+from hopfkit.core.model import load_model
 from hopfkit.data.synthetic import synthesise
 from hopfkit.device import flashing, serial_port
 from hopfkit.device.board import known_boards, load_board
@@ -23,7 +27,7 @@ from hopfkit.emulating import open_build
 
 @contextmanager
 def emulated_board(build, sound):
-    """A port with firmware behind it, running no faster than real time. Yields its name, and the samples it will hear."""
+    """Firmware behind a port, no faster than real time. Yields the port's name, and the samples that it will hear."""
     emulator, parts = open_build(build)[2], list(through_microphone(to_pcm(sound), Input.ADC, "f4"))
     script = ['emulation CreateUartPtyTerminal "terminal" "port"', "connector Connect chip terminal"]
     script += ["emulation SetAdvanceImmediately false", emulator.playing(Input.ADC, 8000), 'emulation RunFor "600"']
@@ -34,9 +38,10 @@ def emulated_board(build, sound):
         yield str(folder / "port"), np.concatenate([part.samples for part in parts])
 
 
-def test_monitor_record_and_verify(cli, build, oscillator_model, sounds, tmp_path):
+def test_monitor_record_verify_and_teach(cli, learning_build, oscillator_model, sounds, tmp_path):
+    build = learning_build
     rng = np.random.default_rng(2)
-    sound = np.concatenate([np.pad(synthesise("rising", rng), 5000) for _ in range(100)])
+    sound = np.concatenate([np.pad(synthesise("rising", rng), 5000) for _ in range(200)])
     with emulated_board(build, sound + rng.normal(0, 0.001, len(sound))) as (port, heard):
         done = cli("monitor", "--port", port, "--seconds", 4, "--json")
         assert {event["label"] for event in done.json["events"]} == {"rising"}
@@ -57,6 +62,12 @@ def test_monitor_record_and_verify(cli, build, oscillator_model, sounds, tmp_pat
 
         hopfkit.export_firmware(oscillator_model, tmp_path / "other")
         assert "another model" in cli("verify", tmp_path / "other", tmp_path / "few", "--port", port).stderr
+
+        (tmp_path / "few/beeps").rename(tmp_path / "few/<é>")
+        taught = cli("teach", port, tmp_path / "few", "-o", tmp_path / "taught", "--forget", "beeps", "--json").json
+        assert (taught["labels"], taught["mismatches"]) == (["falling", "knocks", "rising", "<é>"], 0)
+        assert hopfkit.verify(build, tmp_path / "few", port=port).mismatches == 0
+        assert hopfkit.teach(port, None, tmp_path / "taught", factory=True).method == "factory"
 
 
 def test_a_port_with_no_firmware_or_no_port(monkeypatch):
@@ -100,9 +111,12 @@ def test_openocd_reads_each_boards_script_and_finds_no_board(name, tmp_path):
 def pretend_chip(tmp_path, monkeypatch):
     """The real OpenOCD, with only the commands that need a chip replaced."""
 
-    def connect(device_id):
+    def connect(device_id, store=b"\xff" * 0x8000):
+        (tmp_path / "store").write_bytes(store)
         (tmp_path / "chip.tcl").write_text(
             f"rename init {{}}; proc init {{}} {{}}; proc reset args {{}}; proc read_memory args {{return {device_id}}}\n"
+            f"proc dump_image {{name at size}} {{exec cp {tmp_path}/store $name}}; rename flash real\n"
+            f'proc flash args {{if {{[lindex $args 0] eq "bank"}} {{real {{*}}$args}} else {{exec rm {tmp_path}/store}}}}\n'
             f"proc program {{name how}} {{exec cp $name {tmp_path}/written}}\n"
         )
         (tmp_path / "openocd").write_text(f'#!/bin/sh\nexec {shutil.which("openocd")} -f {tmp_path}/chip.tcl "$@"\n')
@@ -130,6 +144,21 @@ def test_flash_refuses_a_wrong_chip_and_a_choice_of_boards(build, pretend_chip, 
     with pytest.raises(hopfkit.InputError, match="AAAA\n  BBBB"):
         hopfkit.flash(build)
     assert not (tmp_path / "written").exists()
+
+
+def test_flash_keeps_what_was_learnt_unless_told(build, learning_build, pretend_chip, tmp_path):
+    body = struct.pack("<IIII", 1, 4, 1, 0) + bytes.fromhex(load_model(build).digest[:16]) + b"\1\0\1\2"
+    pretend_chip(0x421, b"HKLN" + struct.pack("<I", zlib.crc32(body)) + body)
+    hopfkit.flash(learning_build)
+    with (learning_build / "firmware.elf").open("rb") as stream:
+        spans = [range(s["p_paddr"], s["p_paddr"] + s["p_filesz"]) for s in ELFFile(stream).iter_segments("PT_LOAD")]
+    assert not any(span and span.start < 0x0800C000 and span.stop > 0x08004000 for span in spans)
+    for target, options in (build, {}), (learning_build, {"drive": tmp_path}):
+        with pytest.raises(hopfkit.InputError, match="--discard-learnt"):
+            hopfkit.flash(target, **options)
+    assert (tmp_path / "store").exists()
+    hopfkit.flash(build, discard_learnt=True)
+    assert not (tmp_path / "store").exists()
 
 
 def test_flash_by_drive(build, tmp_path):

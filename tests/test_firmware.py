@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import hopfkit
-from hopfkit.device.board import FLASH_BASE
+from hopfkit.device.board import FLASH_BASE, known_boards
 from hopfkit.renode.image import load_image
 
 
@@ -57,8 +57,6 @@ def test_the_latency_gate_fails(cli, model, tmp_path):
 
 
 def test_the_memory_gate_fails(model, tmp_path):
-    from hopfkit.device.board import known_boards
-
     small = known_boards()["nucleo-f446re"].read_text().replace("ram_kb = 128", "ram_kb = 16")
     (tmp_path / "small.toml").write_text(small)
     (failure,) = hopfkit.export_firmware(model, tmp_path / "build", board=str(tmp_path / "small.toml")).failures

@@ -16,7 +16,8 @@ def test_two_models_link_into_one_cmake_image(build, oscillator_model, tmp_path)
     hopfkit.export_firmware(oscillator_model, tmp_path / "other", name="other")
     (tmp_path / "main.cpp").write_text(
         '#include "net.h"\n#include "other.h"\nstatic net_state a; static other_state b;\n'
-        'extern "C" void _start() { net_init(&a); other_init(&b); net_push(&a, 0, 0, 0); other_push(&b, 0, 0, 0); }\n'
+        'extern "C" void _start() {'
+        "net_init(&a); other_init(&b); net_push(&a, 0, 0, 0); other_push(&b, 0, 0, 0); }\n"
     )
     (tmp_path / "CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.16)\nproject(app C CXX)\nadd_subdirectory({build}/lib net)\n"

@@ -13,7 +13,7 @@ from hopfkit.core.settings import Detection
 from hopfkit.data.synthetic import LABELS, synthesise
 from hopfkit.device.board import known_boards
 from hopfkit.device.inputs import Input, through_microphone
-from hopfkit.device.protocol import Reply, restart_cause
+from hopfkit.device.protocol import Reply, after_start, restart_cause
 from hopfkit.device.reports import Levels
 from hopfkit.emulating import open_build
 
@@ -149,7 +149,9 @@ def disturbed(build, stream, commands):
     replies = emulator.run(script, {"sound.bin": raw}, 60)
     levels, event = ([reply for reply in replies if reply.type == kind][-1] for kind in (Reply.LEVELS, Reply.EVENT))
     assert model.spec.labels[event.words()[1]] == LABELS[3]
-    return [restart_cause(reply) for reply in replies[1:] if reply.type == Reply.STARTED], Levels.of(levels, "adc")
+    return [restart_cause(reply) for reply in after_start(replies) if reply.type == Reply.STARTED], Levels.of(
+        levels, "adc"
+    )
 
 
 def stall(image, seconds, instruction=0xE7FE):

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hopfkit.data.signals.channel import SignalError
 
@@ -80,8 +81,8 @@ def _check_unambiguous(layout: Layout) -> None:
     if layout.separator == "," and all(
         re.fullmatch(r"-?\d+(,\d+(e[-+]?\d+)?,-?\d+)*,\d+(e[-+]?\d+)?,?", ",".join(row), re.I) for row in data
     ):
-        counting = all(int(b[0]) - int(a[0]) == 1 for a, b in zip(data, data[1:], strict=False))
-        if not counting and not (layout.header and layout.merit[0]):
+        counting = all(int(b[0]) - int(a[0]) == 1 for a, b in pairwise(data))
+        if not (layout.merit[0] and (layout.header or counting)):
             raise SignalError(
                 f"line {layout.start + 1} may have decimal commas or whole numbers. Use semicolons, or add a header"
             )
