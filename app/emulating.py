@@ -1,7 +1,7 @@
 """Proving a build in Renode against the host."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +109,7 @@ def emulate(build: PathLike, data: PathLike, *, split: str | None = None) -> Emu
     record = record.model_copy(update={"costs": record.costs.model_copy(update=seen)})
     firmware = against_budgets(Path(build), record, emulator.image)
     return Emulation(
-        **vars(firmware) | {"failures": firmware.failures + comparison.failures},
+        **vars(replace(firmware, failures=firmware.failures + comparison.failures)),
         accuracy=comparison.accuracy,
         clips=len(comparison.answers),
         mismatches=len(comparison.mismatches),

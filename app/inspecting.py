@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -80,7 +81,8 @@ def _data(root: Path, plot: Path | None) -> DataFacts:
         lengths_s[path] = first.samples / first.rate_hz if first.rate_hz else 0
         rates[f"{first.rate_hz or 0:g}"] += 1
         problems += [f"{path}: {problem}." for problem in dict.fromkeys(p for each in surveys for p in each.problems)]
-    sizes, counts = Counter(clip.label for clip in clips), defaultdict(Counter[str])
+    sizes = Counter(clip.label for clip in clips)
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for clip in clips:
         counts[clip.label][clip.split or "unsplit"] += 1
     (largest, most), (smallest, fewest) = sizes.most_common()[0], sizes.most_common()[-1]
@@ -115,7 +117,7 @@ def _model(path: Path, plot: Path | None) -> ModelFacts:
         load_graph(network)
     except UnsupportedError as error:
         problems.append(f"It cannot be compiled: {error}.")
-    facts = (
+    facts: dict[str, Any] = (
         model.spec.model_dump(mode="json", exclude={"tables", "splits"}) | {"digest": model.digest[:16]}
         if model
         else {}

@@ -45,4 +45,5 @@ def match(
     if output:
         title = f"{Path(recording).name} against {Path(reference).name}"
         save_plot(distance_plot(heard, len(heard) / reservoir.frame_rate_hz, times_s, found, title, on), Path(output))
-    return Match(output and str(output), on, times_s.tolist(), found.round(4).tolist(), float(times_s[found.argmin()]))
+    plot = str(output) if output else None
+    return Match(plot, on, times_s.tolist(), found.round(4).tolist(), float(times_s[found.argmin()]))

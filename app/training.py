@@ -56,7 +56,7 @@ def _notes(corpus: Corpus) -> list[str]:
 def _baselines(data: Path, options: TrainOptions, own_readout: Any) -> dict[str, Marks]:
     from hopfkit.train.trainer import train_model
 
-    marks = {}
+    marks: dict[str, Marks] = {}
     for settings in (MelSettings(), RawSettings()):
         if settings.kind != options.reservoir.kind:
             note(f"Comparing with --reservoir {settings.kind}")

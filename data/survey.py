@@ -47,8 +47,8 @@ class Surveyor:
             self.total += float(present.sum(dtype=np.float64))
             self.at_full_scale += int((np.abs(present) >= FULL_SCALE).sum())
             # An instrument's range is not known, but clipping piles values up at their extreme.
-            levels, counts = np.unique(present[: 1 << 20], return_counts=True) if not self.is_sound else ([], [])
-            if len(levels) > 16:
+            counts = [] if self.is_sound else np.unique(present[: 1 << 20], return_counts=True)[1].tolist()
+            if len(counts) > 16:
                 self.flat_tops += sum(
                     int(end)
                     for end, near in ((counts[0], counts[1:6]), (counts[-1], counts[-6:-1]))

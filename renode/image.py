@@ -5,6 +5,7 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 from hopfkit.core.errors import InputError
 from hopfkit.device.board import FLASH_BASE, RAM_BASE
@@ -44,7 +45,8 @@ def load_image(path: Path) -> Image:
                 if data and 0 <= start < RAM_BASE - FLASH_BASE:
                     flash[len(flash) : start] = b"\xff" * (start - len(flash))
                     flash[start : start + len(data)] = data
-            for entry in next(elf.iter_sections("SHT_SYMTAB")).iter_symbols():
+            table = next(section for section in elf.iter_sections() if isinstance(section, SymbolTableSection))
+            for entry in table.iter_symbols():
                 is_function = entry["st_info"]["type"] == "STT_FUNC"
                 symbols[entry.name] = Symbol(entry["st_value"] & ~is_function, entry["st_size"], is_function)
     except (ELFError, StopIteration):

@@ -42,10 +42,8 @@ class Bench:
         """(samples, 3): the instrument's time, and the state and the activation signal in volts."""
         faults, ends = self.faults, MARGIN_PERIODS + max(0, MIN_PERIODS - len(audio)) // 2
         x = self.oscillator.trajectory(np.pad(audio, ends)[None])[0]
-        times_s = np.arange(
-            int((len(x) / FINE_NODES - 4) / AUDIO_RATE_HZ * faults.rate_hz / (1 + faults.drift_ppm * 1e-6))
-        )
-        times_s = times_s / faults.rate_hz
+        count = int((len(x) / FINE_NODES - 4) / AUDIO_RATE_HZ * faults.rate_hz / (1 + faults.drift_ppm * 1e-6))
+        times_s = np.arange(count) / faults.rate_hz
         periods = 1 + self.rng.random() + times_s * AUDIO_RATE_HZ * (1 + faults.drift_ppm * 1e-6)
         state = self.volts * ndimage.map_coordinates(x, [periods * FINE_NODES - 1], float, order=5, mode="mirror")
         state = np.clip(state + faults.offset_v, -faults.clip_v, faults.clip_v)

@@ -21,7 +21,8 @@ def test_two_models_link_into_one_cmake_image(build, oscillator_model, tmp_path)
     )
     (tmp_path / "CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.16)\nproject(app C CXX)\nadd_subdirectory({build}/lib net)\n"
-        "add_subdirectory(other/lib other)\nadd_executable(app main.cpp)\ntarget_link_libraries(app net other -nostdlib)\n"
+        "add_subdirectory(other/lib other)\nadd_executable(app main.cpp)\n"
+        "target_link_libraries(app net other -nostdlib)\n"
     )
     flags = " ".join([*CPU_FLAGS, "-Wall", "-Wextra", "-Werror", "-fno-exceptions"])
     settings = {

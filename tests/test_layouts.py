@@ -31,13 +31,15 @@ def test_speech_commands(tmp_path):
 
 
 def test_esc_50(tmp_path):
-    text = "filename,fold,target,category,esc10,src_file,take\n1-7-A-0.wav,1,0,dog,True,7,A\n5-9-A-4.wav,5,4,frog,False,9,A\n"
+    text = "filename,fold,target,category,esc10,src_file,take\n"
+    text += "1-7-A-0.wav,1,0,dog,True,7,A\n5-9-A-4.wav,5,4,frog,False,9,A\n"
     expected = [("audio/1-7-A-0.wav", "dog", "7", "train"), ("audio/5-9-A-4.wav", "frog", "9", "test")]
     assert lay_out(tmp_path, {"meta/esc50.csv": text}) == expected
 
 
 def test_urbansound8k(tmp_path):
-    text = "slice_file_name,fsID,start,end,salience,fold,classID,class\n7-3-0-0.wav,7,0,1,1,9,3,dog_bark\n8-8-0-0.wav,8,0,1,1,10,8,siren\n"
+    text = "slice_file_name,fsID,start,end,salience,fold,classID,class\n"
+    text += "7-3-0-0.wav,7,0,1,1,9,3,dog_bark\n8-8-0-0.wav,8,0,1,1,10,8,siren\n"
     expected = [
         ("audio/fold9/7-3-0-0.wav", "dog_bark", "7", "validation"),
         ("audio/fold10/8-8-0-0.wav", "siren", "8", "test"),

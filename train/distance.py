@@ -15,7 +15,7 @@ def _points(maps: Int8, windowing: Windowing, body: Body | None) -> Array:
     if body:
         return body.real(body.embed(maps)).astype(np.float64)
     points = maps.mean(axis=1) if windowing.pooling == "mean" else maps.reshape(len(maps), -1)
-    return np.asarray(points - points.mean(axis=1, keepdims=True)) / np.sqrt(points.shape[1])
+    return np.asarray((points - points.mean(axis=1, keepdims=True)) / np.sqrt(points.shape[1]))
 
 
 def windows(features: Int8, windowing: Windowing, step: int) -> Int8:

@@ -14,7 +14,7 @@ from hopfkit.core.arrays import Array, Int64
 from hopfkit.export.assembler import Routine, Value
 from hopfkit.export.graph import Kernel
 from hopfkit.export.kernels.rescale import Rescale
-from hopfkit.export.unit import Unit, render
+from hopfkit.export.unit import Target, Unit, render
 from hopfkit.export.window import Window
 
 MIN_BUDGET_BYTES, MAX_BUDGET_BYTES = 640, 8192
@@ -158,7 +158,7 @@ class Filters:
 
 def band_kernel(unit: Unit, band: Band, filters: Filters, fast: tuple[str, Int64] | None, slack: int) -> Kernel:
     """The C function. `fast` is the M4's row routine and its table; that may read `slack` bytes too far."""
-    target = "portable" if fast else "both"
+    target: Target = "portable" if fast else "both"
     scales = [(multiplier.mantissa, multiplier.exponent) for multiplier in filters.rescale.multipliers]
     channels = np.column_stack([filters.bias, scales])
     body = render(

@@ -37,7 +37,7 @@ def _byte_offsets(band: Band) -> Int64:
     """Where each of a filter's inputs is in the band."""
     values = (band.taps[:, :, None] + np.arange(band.window.channels)).ravel()
     if band.layout is QUADS:
-        return values // 4 * 8 + values % 2 * 4 + values % 4 // 2 * 2
+        return np.asarray(values // 4 * 8 + values % 2 * 4 + values % 4 // 2 * 2)
     if band.layout is HALVES:
         return values * 2
     starts = np.append(True, np.diff(values) != 1)

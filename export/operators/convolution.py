@@ -61,7 +61,7 @@ def _convolution(node: Node, window: Window, weights: Array, depthwise: bool = F
     weights = weights.reshape(depth, -1)
     bias -= source.zero_point * weights.sum(axis=1, dtype=np.int64)
     # The interpreter multiplies the scales in single precision for this one case.
-    precision = np.float32 if node.kind == "FULLY_CONNECTED" and len(scales) == 1 else np.float64
+    precision: type[np.floating] = np.float32 if node.kind == "FULLY_CONNECTED" and len(scales) == 1 else np.float64
     products = np.broadcast_to(scales.astype(precision) * precision(source.scale), depth)
     multipliers = tuple(Multiplier.of(product / float(node.output.scale)) for product in products.tolist())
     rescale = Rescale(multipliers, node.output.zero_point, Limits.of(node))

@@ -82,7 +82,7 @@ def softmax(node: Node) -> Operator:
     (source,), result = node.inputs, node.output
     node.require_int8(source)
     require(source.shape == result.shape and result.shape[-1] < 4096, "its rows are mismatched or too long")
-    require((result.scale, result.zero_point) == (1 / 256, -128), "its output is not in steps of 1/256 from -128")
+    require(result.scale == 1 / 256 and result.zero_point == -128, "its output is not in steps of 1/256 from -128")
     scaling = node.options.beta * float(source.scale) * 2**FRACTION_BITS
     require(scaling > 1, "its input's scale is too fine for the interpreter")
     # From 2**30 up, no value but the maximum has a share.
