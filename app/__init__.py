@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from hopfkit.boards import monitor as monitor
     from hopfkit.boards import record as record
     from hopfkit.boards import verify as verify
+    from hopfkit.cochlea import export_cochlea as export_cochlea
+    from hopfkit.comparing import compare_spikes as compare_spikes
     from hopfkit.compiling import compile as compile
+    from hopfkit.converting import convert_spikes as convert_spikes
     from hopfkit.core.errors import CheckError as CheckError
     from hopfkit.core.errors import HopfkitError as HopfkitError
     from hopfkit.core.errors import InputError as InputError
     from hopfkit.core.errors import ToolError as ToolError
     from hopfkit.demonstration import demo as demo
     from hopfkit.emulating import emulate as emulate
+    from hopfkit.encoding import encode_spikes as encode_spikes
     from hopfkit.evaluating import evaluate as evaluate
     from hopfkit.evaluating import predict as predict
     from hopfkit.exporting import export_firmware as export_firmware
@@ -33,6 +37,10 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "compile": "compiling",
+        "compare_spikes": "comparing",
+        "convert_spikes": "converting",
+        "encode_spikes": "encoding",
+        "export_cochlea": "cochlea",
         "demo": "demonstration",
         "emulate": "emulating",
         "evaluate": "evaluating",

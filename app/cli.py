@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import hopfkit
-from hopfkit import results, show
+from hopfkit import cli_spikes, results, show
 from hopfkit.command import command, named_values
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(cli_spikes.app, name="spikes")
 
 Data = Annotated[Path, Argument(help="A folder per label, or a folder with manifest.csv.")]
 Model = Annotated[Path, Argument(help="A folder from `hopfkit train`.")]

@@ -304,3 +304,71 @@ class Taught:
     accuracy: float | None  # On the data's test split, if it gives one.
     mismatches: int  # Between a device's scores and the model read back, on a few of the clips.
     failures: list[str]
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A spiking model beside its source, on the test split. Work is for one window's readout."""
+
+    output: str
+    code: str
+    validation_accuracy: float | None
+    accuracy: float
+    source_accuracy: float
+    operations: int  # Synaptic events and neuron updates.
+    source_operations: int  # Multiplies and adds.
+    synaptic_events: int
+    time_steps: int
+    cycles: int | None  # Modelled, on noise. None unless it runs on the chip.
+    source_cycles: int
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A signal as spikes."""
+
+    output: str
+    code: str
+    parameters: dict[str, object]
+    neurons: int
+    spikes: int
+    spikes_a_second: float
+    error: float | None  # The reconstruction's RMS error, over the signal's deviation.
+
+
+@dataclass(frozen=True)
+class CodeMarks:
+    """One code on one data set."""
+
+    code: str
+    accuracy: float
+    jittered_accuracy: float | None
+    spikes_a_second: float | None
+    error: float | None
+    cycles: int | None  # Modelled, for a second of features.
+
+
+@dataclass(frozen=True)
+class CodeComparison:
+    """Every code, after the features themselves."""
+
+    output: str
+    split: str
+    clips: int
+    codes: list[CodeMarks]
+
+
+@dataclass(frozen=True)
+class Cochlea:
+    """Firmware that sends the bank's features as address events."""
+
+    output: str
+    code: str
+    board: str
+    flash_bytes: int
+    ram_bytes: int
+    spikes_a_second: float
+    cycles: int  # The encoder's alone: modelled, for a second.
+    spikes: int | None  # Of the recording that it was checked on in Renode.
+    mismatches: int | None
+    failures: list[str]

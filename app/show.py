@@ -193,3 +193,36 @@ def taught(result: results.Taught) -> None:
     print(f"Head: {result.method}, with {result.examples} taught examples. RAM: {result.ram_bytes:,} bytes.")
     if result.accuracy is not None:
         print(f"Accuracy on the data's test clips: {result.accuracy:.1%}")
+
+
+def encoded(result: results.Encoded) -> None:
+    print(f"{result.spikes:,} spikes on {result.neurons} neurons: {result.spikes_a_second:,.0f} a second.")
+    if result.error is not None:
+        print(f"Reconstruction error: {result.error:.1%} of the signal's deviation.")
+    print(f"Wrote spikes.npy, spikes.aedat, spikes.nir, code.json and raster.png in {result.output}.")
+
+
+def code_comparison(result: results.CodeComparison) -> None:
+    def cell(value: float | None, form: str) -> str:
+        return "" if value is None else format(value, form)
+
+    forms = (".1%", ".1%", ",.0f", ".3f", ",")
+    rows = [(row.code, *map(cell, list(vars(row).values())[1:], forms)) for row in result.codes]
+    table(("Code", "Accuracy", "With jitter", "Spikes/s", "Error", "Cycles/s"), rows)
+    print(f"On {result.clips} {result.split} clips. Cycles are modelled.\nThe table and plot are in {result.output}.")
+
+
+def cochlea(result: results.Cochlea) -> None:
+    print(f"{result.output}, for the {result.board}: {result.flash_bytes:,} B of flash, {result.ram_bytes:,} of RAM.")
+    print(f"Each second: {result.spikes_a_second:,.0f} spikes, and {result.cycles:,} modelled cycles in the encoder.")
+    if result.spikes is not None:
+        print(f"In Renode: {result.spikes:,} spikes, {result.mismatches} mismatches with the host.")
+
+
+def converted(result: results.Converted) -> None:
+    rows = [
+        ("Accuracy", f"{result.accuracy:.1%}", f"{result.source_accuracy:.1%}"),
+        ("Operations", result.operations, result.source_operations),
+        ("Readout cycles, modelled", result.cycles or "host only", result.source_cycles),
+    ]
+    table((result.output, result.code, "Source"), rows)

@@ -1,7 +1,7 @@
 """Training a model, and writing its folder."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -85,12 +85,15 @@ def save_model(
     notes: list[str],
     baselines: dict[str, Marks],
     background: Background | None = None,
+    extras: Mapping[str, Callable[[Path], None]] | None = None,
 ) -> Trained:
-    """Score a new model on its held-out clips, and write its folder with the report."""
+    """Score a new model on its held-out clips, and write its folder with the report and any other files."""
     scorer = Scorer(model)
     marks = {name: mark(scorer, part) for name in SPLITS[1:] if (part := corpus.split(name))}
     with output_folder(output, "model") as folder:
         model.write(folder)
+        for name, write in (extras or {}).items():
+            write(folder / name)
         write_report(folder / "report.html", model, corpus, notes, baselines, background)
     counts = Counter(clip.split for clip in corpus.clips)
     return Trained(

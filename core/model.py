@@ -13,7 +13,7 @@ from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from hopfkit.core.arrays import Int8
 from hopfkit.core.errors import InputError, first_fault
-from hopfkit.core.settings import Detection, Record, ReservoirSettings, Windowing
+from hopfkit.core.settings import Detection, Record, ReservoirSettings, Spiking, Windowing
 
 FORMAT_VERSION = 1
 MAX_CLASSES = 250
@@ -38,6 +38,16 @@ class ModelSpec(Record):
     # Some embeddings of each label, in hexadecimal, where the readout ends in an MLP.
     examples: dict[str, Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")]] = Field(default_factory=dict)
     watched: list[str] = Field(default_factory=list)  # The labels that count as normal.
+    spiking: Spiking | None = None
+
+    @property
+    def is_its_network(self) -> bool:
+        """Whether the .tflite alone takes features to scores."""
+        return not self.spiking or self.spiking.code == "ttfs"
+
+    @property
+    def runs_on_device(self) -> bool:
+        return self.is_its_network and self.reservoir.kind not in ("mel", "none")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

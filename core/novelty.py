@@ -6,7 +6,7 @@ from hopfkit.core.arrays import Int8, Int64
 from hopfkit.core.model import Model
 
 ONE = 16  # The novelty of a typical example.
-MIN_RADIUS = 48  # A very steady sound would otherwise make the least change alarming.
+MIN_RADIUS = 128  # A very steady sound would otherwise make the least change alarming.
 ALARM_NOVELTY = 40
 
 

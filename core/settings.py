@@ -1,8 +1,8 @@
 """What defines each reservoir, and how a clip is cut into windows."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 
 class Record(BaseModel):
@@ -75,6 +75,22 @@ class Windowing(Record):
     decision_frames: int = Field(ge=1, le=2000)
     # "loudest": the sound is somewhere inside the clip. "mean": it lasts.
     pooling: Literal["loudest", "mean"]
+
+
+class Spiking(Record):
+    """How a converted model's neurons code their activations."""
+
+    code: Literal["ttfs", "rate", "phase", "burst", "rank"]
+    sparsity: float = Field(ge=0, le=4)
+    steps: int = Field(ge=8, le=10_000)  # The most that rate, phase and burst coding take.
+    threshold: float | None = Field(gt=0)  # The lead, in logits over all those steps, that ends them early.
+    peaks: list[Annotated[float, Field(gt=0)]] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _can_stop_early(self) -> Self:
+        if self.threshold and self.code in ("ttfs", "rank"):
+            raise ValueError("only rate, phase and burst coding take a threshold")
+        return self
 
 
 class Detection(Record):

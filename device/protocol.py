@@ -51,6 +51,7 @@ class Reply(IntEnum):
     STORE = 78
     MODEL = 79
     LEARNT = 80
+    SPIKES = 81
 
 
 class Status(IntEnum):

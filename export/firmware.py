@@ -2,6 +2,7 @@
 
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from hopfkit.core.model import Model
 from hopfkit.device import protocol
@@ -14,33 +15,48 @@ from hopfkit.export.toolchain import FLAGS, library_sources, run_tool
 from hopfkit.export.unit import render
 from hopfkit.reservoir.kinds import make_reservoir
 
-# Pages of 4 bytes keep the gap for the store out of every ELF segment, and so out of what is flashed.
-LINKING = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections,-z,max-page-size=4", "-Tsrc/firmware.ld")
+# Without paging, no ELF segment holds the file's headers or the gap for the store, so neither is flashed.
+LINKING = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections,--nmagic", "-Tsrc/firmware.ld")
+CLASSIFIER = ("main.c", "clips.c", "clips.h", "listening.c", "listening.h")
 
 
-def _copy_sources(family: str, learn: bool, target: Path) -> list[str]:
-    root = Path(str(resources.files("hopfkit.firmware")))
-    patterns = ["*.[ch]", "*.ld", f"{family}/*.[ch]", "learning/*.[ch]" if learn else "learning/teaching.h"]
-    paths = [path.relative_to(root) for pattern in patterns for path in root.glob(pattern)]
+def _build(folder: Path, name: str, board: Board, paths: list[Path], config: dict[str, Any], layout: list[str]) -> None:
+    """Write src/ beside the lib/ that is already in `folder`, and build firmware.elf, .bin and .hex."""
     for path in paths:
-        (target / path).parent.mkdir(parents=True, exist_ok=True)
-        (target / path).write_bytes((root / path).read_bytes())
-    return sorted(f"src/{path}" for path in paths if path.suffix == ".c")
+        (folder / "src" / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "src" / path).write_bytes((_root() / path).read_bytes())
+    (folder / "src/config.h").write_text(render("config.h.j2", name=name, board=board, **config))
+    sources = sorted(f"src/{path}" for path in paths if path.suffix == ".c")
+    sources += [f"lib/{file}" for file in library_sources(folder / "lib")]
+    run_tool("gcc", [*FLAGS, *layout, *LINKING, *sources, "-lc_nano", "-lgcc", "-o", "firmware.elf"], folder)
+    for suffix, options in (("bin", ["binary", "--gap-fill=0xFF"]), ("hex", ["ihex"])):
+        run_tool("objcopy", ["-O", *options, "firmware.elf", f"firmware.{suffix}"], folder)
+
+
+def _root() -> Path:
+    return Path(str(resources.files("hopfkit.firmware")))
+
+
+def _sources(board: Board, more: str) -> list[Path]:
+    patterns = ["*.[ch]", "*.ld", f"{board.family}/*.[ch]", more]
+    return [path.relative_to(_root()) for pattern in patterns for path in _root().glob(pattern)]
 
 
 def build_firmware(model: Model, name: str, board: Board, source: Input, learn: bool, folder: Path) -> None:
-    """Write src/ beside the lib/ that is already in `folder`, and build firmware.elf, .bin and .hex."""
-    sources = _copy_sources(board.family, learn, folder / "src") + [f"lib/{f}" for f in library_sources(folder / "lib")]
+    """Around a model's library."""
     rate_hz = make_reservoir(model.spec.reservoir, model.spec.tables).rate_hz
     identity = f"{protocol.VERSION} {model.digest[:16]} {board.name} {source.name.lower()} {rate_hz} {learn:d}"
     constants = firmware_constants(board, source, rate_hz) | {"LEARN": int(learn)}
     constants |= learning_constants(model) if learn else {}
-    (folder / "src/config.h").write_text(
-        render("config.h.j2", name=name, board=board, identity=identity, constants=constants)
-    )
     # The host calls these by name, to measure them or to learn.
     kept = [f"{name}_init", f"{name}_push", f"{name}_listen", *["fw_learner_run"] * learn]
     layout = [f"-Wl,--defsym=fw_code_offset={STORE_END * learn}", *(f"-Wl,-u,{symbol}" for symbol in kept)]
-    run_tool("gcc", [*FLAGS, *layout, *LINKING, *sources, "-lc_nano", "-lgcc", "-o", "firmware.elf"], folder)
-    for suffix, options in (("bin", ["binary", "--gap-fill=0xFF"]), ("hex", ["ihex"])):
-        run_tool("objcopy", ["-O", *options, "firmware.elf", f"firmware.{suffix}"], folder)
+    paths = _sources(board, "learning/*.[ch]" if learn else "learning/teaching.h")
+    _build(folder, name, board, paths, {"identity": identity, "constants": constants}, layout)
+
+
+def build_cochlea(name: str, board: Board, source: Input, rate_hz: int, folder: Path) -> None:
+    """Around the library of a bank and a spike code."""
+    paths = [path for path in _sources(board, "cochlea/*.c") if str(path) not in CLASSIFIER]
+    config = {"identity": "", "constants": firmware_constants(board, source, rate_hz) | {"LEARN": 0}}
+    _build(folder, name, board, paths, config, ["-Wl,--defsym=fw_code_offset=0"])

@@ -13,6 +13,7 @@ from hopfkit.export.emitter import Program, emit_layer, emit_program, write_libr
 from hopfkit.export.features import feature_path
 from hopfkit.export.frontend import load_graph
 from hopfkit.export.graph import Graph
+from hopfkit.export.kernels.events import event_driven
 from hopfkit.export.learning import logit_step
 from hopfkit.export.operators.softmax import FRACTION_BITS, softmax_row
 from hopfkit.export.passes.memory import aligned
@@ -56,7 +57,8 @@ def _readout(model: Model, reservoir: Reservoir) -> Graph:
     ends = [(tensor.dtype, tensor.size) for tensor in (graph.input, graph.output)]
     fitting = [("int8", spec.windowing.window_frames * reservoir.channels), ("int8", len(spec.labels))]
     require(ends == fitting, "it does not take this model's features to its labels. Train again")
-    return graph
+    require(spec.is_its_network, "among spiking models, only those from --code ttfs run on the chip")
+    return event_driven(graph) if spec.spiking else graph
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hopfkit.core.errors import InputError
 from hopfkit.core.model import Model
 from hopfkit.core.nodes import Node
 from hopfkit.core.oracle import Oracle
@@ -27,6 +28,8 @@ def _margin_bytes(nodes: list[Node]) -> int:
 
 def write_tflm_library(model: Model, name: str, folder: Path) -> tuple[list[str], int, int]:
     """Returns the operators, the arena's size, and the margin within that."""
+    if not model.spec.is_its_network:
+        raise InputError("TFLite Micro cannot run this spiking model. Convert with --code ttfs.")
     unit, spec, nodes = Unit(name), model.spec, read_nodes(model.network)[0]
     reservoir, kinds, margin = (
         make_reservoir(spec.reservoir, spec.tables),

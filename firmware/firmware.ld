@@ -10,7 +10,8 @@ SECTIONS {
     /* Firmware that learns leaves the small sectors after the first for its store. */
     .text MAX(., ORIGIN(FLASH) + fw_code_offset) : { *(.text*) *(.rodata*) . = ALIGN(4); } > FLASH
     .stack (NOLOAD) : { fw_stack_bottom = .; . += 2K; fw_stack_top = .; *(.noinit) . = ALIGN(8); } > RAM
-    .data : { fw_data = .; *(.data*) . = ALIGN(8); } > RAM AT > FLASH
+    /* An empty .data would lose its place in flash, and stretch the .bin all the way to RAM. */
+    .data : { fw_data = .; *(.data*) LONG(0) . = ALIGN(8); } > RAM AT > FLASH
     .bss (NOLOAD) : { fw_bss = .; *(.bss*) . = ALIGN(4); fw_bss_end = .; } > RAM
     fw_data_image = LOADADDR(.data);
     /DISCARD/ : { *(.ARM.exidx*) }

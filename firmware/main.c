@@ -3,8 +3,8 @@
 #include "learning/teaching.h"
 #include "link.h"
 #include "listening.h"
+#include "loop.h"
 #include "port.h"
-#include "startup.h"
 
 /* Listening pauses while the host sends clips, and resumes this long after its last request. */
 #define PAUSE_TICKS (2 * FW_TICK_HZ)
@@ -56,28 +56,13 @@ static uint8_t serve(fw_decoder *request) {
     }
 }
 
-static void report_start(void) {
-    fw_fault fault;
-    const bool faulted = fw_take_fault(&fault), bitten = fw_take_watchdog_flag();
-    const uint32_t cause = faulted ? FW_START_FAULT : bitten ? FW_START_WATCHDOG : FW_START_NORMAL;
-    const uint32_t report[] = {cause, fault.exception, fault.status, fault.pc};
-    fw_link_send(FW_REPLY_STARTED, report, sizeof report);
-}
-
-/* An interrupt between the check and the sleep stays pending, and ends the sleep at once. */
-static void sleep_if_idle(void) {
-    __asm__ volatile("cpsid i" : : : "memory");
-    if (!fw_link_has_input() && !fw_input_peek()) __asm__ volatile("wfi");
-    __asm__ volatile("cpsie i" : : : "memory");
-}
-
 int main(void) {
     fw_link_start();
     fw_model(init)(&model);
     fw_teaching_start(&model);
     listen();
     fw_input_start();
-    report_start();
+    fw_report_start();
     for (uint32_t served_at = 0;;) {
         fw_feed_watchdog();
         fw_clock_tend();
@@ -95,6 +80,6 @@ int main(void) {
         }
         fw_listening_tend();
         if (!fw_input_peek()) fw_teaching_tend(mode == LISTENING);
-        if (!fw_teaching_busy()) sleep_if_idle();
+        if (!fw_teaching_busy()) fw_sleep_if_idle();
     }
 }

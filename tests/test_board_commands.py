@@ -114,11 +114,9 @@ def pretend_chip(tmp_path, monkeypatch):
     def connect(device_id, store=b"\xff" * 0x8000):
         (tmp_path / "store").write_bytes(store)
         (tmp_path / "chip.tcl").write_text(
-            f"rename init {{}}; proc init {{}} {{}}; proc reset args {{}}\n"
-            f"proc read_memory args {{return {device_id}}}\n"
-            f"proc dump_image {{name at size}} {{exec cp {tmp_path}/store $name}}; rename flash real\n"
-            f'proc flash args {{if {{[lindex $args 0] eq "bank"}} {{real {{*}}$args}} '
-            f"else {{exec rm {tmp_path}/store}}}}\n"
+            f"rename init {{}}; proc init {{}} {{rename flash {{}}; proc flash args {{exec rm {tmp_path}/store}}}}\n"
+            f"proc reset args {{}}; proc read_memory args {{return {device_id}}}\n"
+            f"proc dump_image {{name at size}} {{exec cp {tmp_path}/store $name}}\n"
             f"proc program {{name how}} {{exec cp $name {tmp_path}/written}}\n"
         )
         (tmp_path / "openocd").write_text(f'#!/bin/sh\nexec {shutil.which("openocd")} -f {tmp_path}/chip.tcl "$@"\n')

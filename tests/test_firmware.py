@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import hopfkit
 from hopfkit.device.board import FLASH_BASE, known_boards
@@ -98,3 +99,10 @@ def test_a_missing_compiler_is_named_and_the_earlier_build_stays(cli, build, mod
     assert done.returncode == 2
     assert "apt-get install gcc-arm-none-eabi" in done.stderr
     assert (tmp_path / "b/firmware.elf").read_bytes() == (build / "firmware.elf").read_bytes()
+
+
+def test_flash_segments_start_at_the_vectors_and_skip_the_store(build, learning_build):
+    for folder, starts in ((build, [0x0800_0000]), (learning_build, [0x0800_0000, 0x0800_C000])):
+        with (folder / "firmware.elf").open("rb") as stream:
+            segments = [each for each in ELFFile(stream).iter_segments("PT_LOAD") if each["p_filesz"]]
+        assert [each["p_paddr"] for each in segments if each["p_vaddr"] < 0x2000_0000] == starts

@@ -1,12 +1,12 @@
 """Scoring clips on the host, with the integers of the generated C's `<name>_clip_*` functions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from hopfkit.core.arrays import Floats, Int8, Int16, Int64
+from hopfkit.core.arrays import Array, Floats, Int8, Int16, Int64
 from hopfkit.core.body import Body
 from hopfkit.core.model import Model
 from hopfkit.core.novelty import novelty
@@ -52,7 +52,12 @@ class Scorer:
     def __init__(self, model: Model) -> None:
         self.reservoir = make_reservoir(model.spec.reservoir, model.spec.tables)
         self.windowing, self.labels = model.spec.windowing, model.spec.labels
-        self.model, self.spec, self.network = model, model.spec, Oracle(model.network)
+        self.model, self.spec = model, model.spec
+        self.network: Callable[[Array], Array] = Oracle(model.network)
+        if not model.spec.is_its_network:
+            from hopfkit.spikes.networks import spiking_scorer  # It loads SciPy, which other models do not need.
+
+            self.network = spiking_scorer(model)
 
     def sense(self, sounds: Sequence[Int16]) -> list[Int16]:
         """The samples that reach the chip."""
@@ -88,6 +93,10 @@ class Scorer:
         triangle = np.minimum(np.arange(window, 0, -1), np.arange(1, window + 1))
         return np.correlate(np.einsum("fc,fc->f", distance, distance).astype(np.int64), triangle)[::step]
 
+    def loudest_window(self, features: Int8) -> Int8:
+        window, step = self._frames
+        return features[step * int(self.loudness(features).argmax()) :][:window]
+
     def pool(self, features: Int8, decisions: Int8) -> Int8:
         """One clip's scores, from its windows'."""
         loudness = self.loudness(features)
@@ -105,9 +114,8 @@ class Scorer:
         """Of a word's loudest window, or of a lasting sound's first. None if the model keeps no examples."""
         if not self.spec.examples:
             return None
-        window, step = self._frames
-        start = step * int(self.loudness(scored.features).argmax()) * (self.windowing.pooling == "loudest")
-        return int(novelty(self.model, self.body.embed(scored.features[None, start : start + window]))[0])
+        features = self.loudest_window(scored.features) if self.windowing.pooling == "loudest" else scored.features
+        return int(novelty(self.model, self.body.embed(features[None, : self.windowing.window_frames]))[0])
 
     def first_window(self, samples: Int16) -> Int8:
         """The features of a clip's first window from cold, with silence after a short clip."""

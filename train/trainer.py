@@ -5,10 +5,11 @@ from importlib import metadata
 
 import numpy as np
 
+from hopfkit.core.arrays import Int16, Int64
 from hopfkit.core.body import Body, has_mlp
 from hopfkit.core.model import Model, ModelSpec
 from hopfkit.core.progress import note
-from hopfkit.core.settings import uncalibrated_detection
+from hopfkit.core.settings import Windowing, uncalibrated_detection
 from hopfkit.data.background import NOTHING, Background, pieces, varied
 from hopfkit.data.corpus import Corpus
 from hopfkit.reservoir.base import Reservoir
@@ -39,6 +40,42 @@ READOUTS = {
 }
 
 
+def with_negatives(
+    sounds: list[Int16],
+    classes: Int64,
+    recipe: Recipe,
+    background: Background,
+    nothing: int,
+    reservoir: Reservoir,
+    windowing: Windowing,
+) -> tuple[list[Int16], Int64, Recipe]:
+    """The first three, with pieces of background as the class `nothing`."""
+    size = 3 * windowing.window_frames * reservoir.audio_rate_hz // (2 * reservoir.frame_rate_hz)
+    negatives = pieces(varied(background.train), size)
+    return sounds + negatives, np.append(classes, [nothing] * len(negatives)), for_listening(recipe)
+
+
+def new_task(
+    sounds: list[Int16],
+    classes: Int64,
+    labels: int,
+    nothing: int | None,
+    reservoir: Reservoir,
+    windowing: Windowing,
+    recipe: Recipe,
+    seed: int,
+    width: float = 1,
+) -> Task:
+    """Also starts Keras afresh from the seed."""
+
+    def augmenter(recipe: Recipe) -> Augmenter:
+        return Augmenter(sounds, classes, reservoir, windowing, recipe, seed, nothing)
+
+    keras.backend.clear_session()
+    keras.utils.set_random_seed(seed)
+    return Task(reservoir, windowing.window_frames, labels, recipe, seed, width, augmenter)
+
+
 def train_model(
     corpus: Corpus,
     reservoir: Reservoir,
@@ -57,23 +94,15 @@ def train_model(
     sounds, classes, nothing = clips.sounds, class_numbers(clips, labels), None
     if background:
         labels = labels if NOTHING in labels else [*labels, NOTHING]
-        size = 3 * windowing.window_frames * reservoir.audio_rate_hz // (2 * reservoir.frame_rate_hz)
-        nothing, negatives = labels.index(NOTHING), pieces(varied(background.train), size)
-        sounds, classes = sounds + negatives, np.append(classes, [nothing] * len(negatives))
-        recipe = for_listening(recipe)
-
-    def augmenter(recipe: Recipe) -> Augmenter:
-        return Augmenter(sounds, classes, reservoir, windowing, recipe, options.seed, nothing)
-
+        nothing = labels.index(NOTHING)
+        sounds, classes, recipe = with_negatives(sounds, classes, recipe, background, nothing, reservoir, windowing)
     recipe = replace(recipe, steps=options.steps or recipe.steps, sketches=recipe.sketches or options.general)
-    keras.backend.clear_session()
-    keras.utils.set_random_seed(options.seed)
-    task = Task(reservoir, windowing.window_frames, len(labels), recipe, options.seed, options.width, augmenter)
+    task = new_task(sounds, classes, len(labels), nothing, reservoir, windowing, recipe, options.seed, options.width)
     if frozen:
         network = head_only(Body.of(frozen.network), task)
     else:
         trained = own(own_readout, task) if options.readout == "own" else READOUTS[options.readout](task)
-        network = quantise(trained, augmenter(recipe).examples(CALIBRATION_EXAMPLES)[0])
+        network = quantise(trained, task.augmenter(recipe).examples(CALIBRATION_EXAMPLES)[0])
     spec = ModelSpec(
         labels=labels,
         readout=frozen.spec.readout if frozen else options.readout,

@@ -72,7 +72,7 @@ def _matlab(path: Path) -> list[Channel]:
         if matlab.matfile_version(path)[0] == 2:
             raise SignalError("it is a MATLAB 7.3 file. Save it with the option -v7")
         check_size(sum(math.prod(shape) for _, shape, _ in matlab.whosmat(path)))
-        return _arrays(matlab.loadmat(path))
+        return _arrays({name: value for name, value in matlab.loadmat(path).items() if not name.startswith("__")})
     except matlab.MatReadError as error:
         raise ValueError(error) from None
 

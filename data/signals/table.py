@@ -17,6 +17,7 @@ BYTES_A_VALUE = 5
 UNIT = r"(?:^|[\s(\[_/])([munµμ\ufffd]?)(?:s|secs?|seconds?)[)\]]?$"
 PREFIXES = {"": 1, "m": 1e-3, "n": 1e-9}
 TIME = re.compile(r"(time|zeit|temps|tiempo|seconds?).*|t([\s(\[_/].*)?|x-axis|x_value|s|ms|us")
+STATEMENT = re.compile(r"sampl\w+[ _](interval|period|rate|frequency)", re.IGNORECASE)
 INDEX = re.compile(r"sequence|index|samples?|n|#")
 
 
@@ -75,7 +76,7 @@ def read_table(path: Path) -> list[Channel]:
         layout = find_layout(list(islice(iter(lambda: stream.readline(MAX_LINE), ""), HEAD_LINES)))
     values, width = _numbers(path, layout), len(layout.columns)
     titles = [[_cell(row, column) for column in layout.columns] for row in layout.header]
-    titles = [row for row in titles if all(row[1:])] if width > 1 else titles[-1:]
+    titles = [row for row in titles if all(row[1:]) and not STATEMENT.match(row[0])] if width > 1 else titles[-1:]
     headings = [[row[n].lower() for row in titles if row[n]] for n in range(width)]
     first = next((n for n in range(width) if any(map(TIME.fullmatch, headings[n]))), 0)
     timed, rate_hz = _timing(headings[first], values[:, first], layout) if width > 1 else (False, _stated_rate(layout))

@@ -78,9 +78,9 @@ def _layout(lines: list[str], separator: str, decimal: str) -> Layout | None:
 
 def _check_unambiguous(layout: Layout) -> None:
     data = [row for row in layout.rows[layout.start :] if any(row)]
-    if layout.separator == "," and all(
-        re.fullmatch(r"-?\d+(,\d+(e[-+]?\d+)?,-?\d+)*,\d+(e[-+]?\d+)?,?", ",".join(row), re.I) for row in data
-    ):
+    split_numbers = r"-?\d+(,\d+(e[-+]?\d+)?,-?\d+)*,\d+(e[-+]?\d+)?,?"
+    commas = (layout.separator, layout.decimal) == (",", ".")
+    if commas and all(re.fullmatch(split_numbers, ",".join(row), re.I) for row in data):
         counting = all(int(b[0]) - int(a[0]) == 1 for a, b in pairwise(data))
         if not (layout.merit[0] and (layout.header or counting)):
             raise SignalError(

@@ -1,0 +1,72 @@
+"""A spike code as integer C. Whatever depends on the value alone is a table made by the Python code."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopfkit.core.errors import InputError
+from hopfkit.export.emitter import write_library, write_project_files
+from hopfkit.export.features import feature_path
+from hopfkit.export.unit import Unit
+from hopfkit.reservoir.base import Reservoir
+from hopfkit.spikes.codes import contrast, filters, population, rate
+from hopfkit.spikes.codes.base import Code, Pattern, Ranged
+
+MAX_CHANNELS, MAX_NEURONS, MAX_TABLE_CELLS = 256, 1 << 15, 1 << 26
+
+
+def _whole(values: Any, what: str) -> Any:
+    array = np.asarray(values)
+    if (array != array.round()).any() or np.abs(array).max() > 1 << 16:
+        raise InputError(f"The chip needs whole numbers up to 65,536 for {what}. Fit the code to integers.")
+    return array.astype(np.int32)
+
+
+def _ranged(unit: Unit, code: Ranged) -> dict[str, Any]:
+    low, high = _whole([code.low, code.high], "low and high").tolist()
+    values, fields = np.arange(low, high + 1.0), {"low": low, "high": high}
+    if isinstance(code, rate.Poisson):
+        chances = unit.table("chances", code.chances(code.unit(values)).astype(np.uint32))
+        return fields | {"kind": "poisson", "table": chances, "rate": rate}
+    if isinstance(code, population.Amplitude):
+        levels = unit.table("levels", code.fine_levels(code.unit(values)).astype(np.uint16))
+        return fields | {"kind": "amplitude", "table": levels, "bits": population.LEVEL_BITS}
+    assert isinstance(code, Pattern)
+    if len(values) * np.prod(code.shape) > MAX_TABLE_CELLS:
+        raise InputError("This code's table is too large for the chip. Use fewer steps or neurons.")
+    patterns, which = np.unique(code.encode(values).reshape(len(values), -1), axis=0, return_inverse=True)
+    owners, cells = np.nonzero(patterns)
+    steps, neurons = np.divmod(cells, code.shape[1])
+    return fields | {
+        "kind": "pattern",
+        "table": unit.table("patterns", which.ravel().astype(np.uint16)),
+        "starts": unit.table("starts", np.searchsorted(owners, np.arange(len(patterns) + 1)).astype(np.uint32)),
+        "spikes": unit.table("spikes", np.append(steps << 16 | 2 * neurons + 1, 0).astype(np.uint32)),
+    }
+
+
+def _encoder(unit: Unit, code: Code, channels: int) -> dict[str, Any]:
+    if isinstance(code, Ranged):
+        return _ranged(unit, code)
+    if isinstance(code, population.RankOrder):
+        return {"kind": "rank"}
+    if isinstance(code, contrast.Contrast):
+        kind = {contrast.ThresholdBased: "tbr", contrast.StepForward: "sf", contrast.MovingWindow: "mw"}[type(code)]
+        return {"kind": kind, "table": unit.table("thresholds", _whole(code.thresholds(channels), "the threshold"))}
+    if isinstance(code, filters.Deconvolution):
+        taps, low = unit.table("taps", _whole(code.taps, "the taps")), int(_whole(code.low, "low"))
+        return {"kind": "filter", "table": taps, "low": low, "tolerance": int(np.floor(code.tolerance))}
+    raise InputError("GAGamma is an offline search, so it cannot run on the chip. Choose another code.")
+
+
+def write_encoder_library(code: Code, channels: int, name: str, folder: Path, bank: Reservoir | None = None) -> None:
+    """Write <name>.h and its sources, for 16-bit frames. With `bank`, they also take sound."""
+    if not 0 < channels <= MAX_CHANNELS or channels * code.shape[1] > MAX_NEURONS:
+        raise InputError(f"The chip codes up to {MAX_CHANNELS} channels and {MAX_NEURONS:,} neurons. Use fewer.")
+    unit = Unit(name)
+    encoder, front = _encoder(unit, code, channels), bank and feature_path(unit, bank)
+    write_library(
+        unit, folder, "encoder", "a spike code", code=code, channels=channels, e=encoder, reservoir=bank, front=front
+    )
+    write_project_files(name, folder)

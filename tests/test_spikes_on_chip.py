@@ -1,0 +1,108 @@
+import nir
+import numpy as np
+import pytest
+from harness import host_program, library_files
+
+import hopfkit
+from hopfkit import spikes
+from hopfkit.core.model import load_model
+from hopfkit.export.spikes import write_encoder_library
+from hopfkit.sources import read_data
+from hopfkit.spikes.networks import SteppedNetwork
+from hopfkit.train.scoring import Scorer
+
+MAIN = """
+#include <stdio.h>
+#include "lib/net.h"
+static void on_spike(void *context, uint32_t step, uint32_t address) {
+    const uint32_t spike[] = {step, address};
+    fwrite(spike, sizeof spike, 1, context);
+}
+int main(void) {
+    net_state state;
+    int16_t frame[NET_CHANNELS];
+    net_init(&state, on_spike, stdout);
+    while (fread(frame, sizeof frame, 1, stdin)) net_encode(&state, frame);
+    net_finish(&state);
+}
+"""
+CHIP_CODES = [name for name in spikes.CODES if name != "gagamma"]
+
+
+@pytest.mark.parametrize("name", CHIP_CODES)
+def test_the_c_encoder_gives_pythons_spikes(name, tmp_path):
+    rng = np.random.default_rng(0)
+    walk = rng.integers(-40, 41, (300, 5)).cumsum(axis=0)
+    code = spikes.fit(name, walk)
+    frames = np.vstack([walk // 50 * 50, rng.choice([-32768, 32767, 0], (20, 5)), walk]).astype("<i2")
+    write_encoder_library(code, 5, "net", tmp_path / "lib")
+    sent = host_program(tmp_path, MAIN, library_files(tmp_path / "lib"))(frames.tobytes())
+    events = spikes.Events.of(code.encode(frames), 1)
+    assert len(events) > 50
+    assert sorted(np.frombuffer(sent, "<u4,<u4").tolist()) == list(zip(events.steps, events.addresses, strict=True))
+
+
+def test_what_the_chip_cannot_run_is_refused(tmp_path):
+    for name, cause in (("gagamma", "offline"), ("sf", "whole numbers")):
+        with pytest.raises(hopfkit.InputError, match=cause):
+            write_encoder_library(spikes.make(name), 2, "net", tmp_path)
+
+
+@pytest.mark.parametrize(("code", "board"), [("grf", "f446re"), ("bsa", "l476rg")])
+def test_the_cochlea_sends_the_hosts_spikes_in_renode(code, board, sounds, tmp_path):
+    built = hopfkit.export_cochlea(next(sounds.glob("rising/*.wav")), tmp_path, code=code, board=board)
+    assert (built.mismatches, built.failures) == (0, []) and built.spikes > 100
+
+
+def test_encode_and_compare(cli, sounds, tmp_path):
+    clip = next(sounds.glob("rising/*.wav"))
+    result = cli(
+        "spikes", "encode", clip, "-o", tmp_path / "e", "--code", "TTFS", "--setting", "steps=64", "--json"
+    ).json
+    assert result["error"] < 0.05 and len(np.load(tmp_path / "e/spikes.npy")) == result["spikes"]
+    assert cli("spikes", "encode", clip, "-o", tmp_path / "e", "--code", "morse").returncode == 2
+    _, binary, sf = hopfkit.compare_spikes(sounds, tmp_path / "c", codes=["binary", "sf"]).codes
+    assert binary.accuracy > 0.8 and binary.error < sf.error and binary.spikes_a_second > sf.spikes_a_second
+
+
+def test_the_first_spike_network_runs_event_by_event_in_renode(model, sounds, tmp_path):
+    result = hopfkit.convert_spikes(model, sounds, tmp_path / "m", steps=600)
+    assert result.accuracy >= 0.9 and result.operations < result.source_operations / 4
+    hopfkit.export_firmware(tmp_path / "m", tmp_path / "b", budget_ms=15)
+    assert "ticks_left" in (tmp_path / "b/lib/net.c").read_text()
+    run = hopfkit.emulate(tmp_path / "b", sounds, split="test")
+    assert (run.mismatches, run.accuracy, run.failures) == (0, result.accuracy, [])
+
+
+@pytest.fixture(scope="session")
+def rate_model(once, model, sounds):
+    return once("rate", lambda path: hopfkit.convert_spikes(model, sounds, path, code="rate", steps=600))
+
+
+@pytest.mark.parametrize("code", ["rate", "phase", "burst"])
+def test_stepped_networks_classify_and_a_threshold_ends_them_early(code, rate_model, sounds, tmp_path):
+    scorer = Scorer(load_model(rate_model))
+    corpus = read_data(scorer, sounds, "test")
+    maps = [scorer.loudest_window(scored.features) for scored in scorer.score(corpus.sounds)]
+    steps = []
+    for threshold in (None, 1.0):
+        network = SteppedNetwork(scorer.model)
+        network.settings = network.settings.model_copy(update={"code": code, "threshold": threshold})
+        logits, work = zip(*map(network.run, maps), strict=True)
+        right = [scorer.labels[each.argmax()] == clip.label for each, clip in zip(logits, corpus.clips, strict=True)]
+        assert np.mean(right) >= 0.8
+        steps.append(np.mean([each.steps for each in work]))
+    assert steps[1] < 0.7 * steps[0]
+
+
+def test_a_rate_network_is_in_nir_but_not_on_the_chip(rate_model, tmp_path):
+    graph, network = nir.read(rate_model / "network.nir"), SteppedNetwork(load_model(rate_model))
+    assert np.array_equal(graph.nodes["synapses1"].weight, network.weights[1].toarray())
+    assert ("reset0", "potential0") in graph.edges
+    with pytest.raises(hopfkit.InputError, match="ttfs"):
+        hopfkit.export_firmware(rate_model, tmp_path)
+
+
+def test_the_rank_order_readout_learns_by_stdp(model, sounds, tmp_path):
+    result = hopfkit.convert_spikes(model, sounds, tmp_path, code="rank")
+    assert hopfkit.evaluate(tmp_path, sounds, split="test").accuracy == result.accuracy > 0.6

@@ -1,0 +1,83 @@
+"""Fine-tuning a trained network so that few of its neurons fire, through few synapses."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from hopfkit.core.arrays import Array, Int8
+from hopfkit.spikes.layers import POOLS, Layer
+from hopfkit.spikes.rank_readout import RankReadout, rank_worth
+from hopfkit.train.fit import fit, network_input
+from hopfkit.train.framework import keras, tf
+from hopfkit.train.layers import Tensor, TimeConv, TimeDepthwise
+from hopfkit.train.task import Network, Task
+
+INPUT_DENSITY, HIDDEN_DENSITY = 0.4, 0.62  # Every input neuron fires, so its synapses cost the most.
+ACTIVITY_PRICE = 0.75
+RANK_EXAMPLES = 8000
+
+
+class _Thrift(keras.layers.Layer):  # type: ignore[misc]
+    """Charges for the share of neurons that fire, by a smooth measure that shrinking them does not cheat."""
+
+    def __init__(self, price: float) -> None:
+        super().__init__()
+        self.price = price
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        if training:
+            mean, square = (tf.reduce_mean(each, axis=(0, 1, 2)) for each in (x, x * x))
+            self.add_loss(self.price * tf.reduce_mean(mean * mean / (square + 1e-6)))
+        return x
+
+
+def _convolution(layer: Layer, x: Tensor, density: float, last: bool) -> Tensor:
+    """The layer as Keras's, keeping only each neuron's largest weights."""
+    (width, _, depth), stride = layer.kernel.shape, layer.stride if layer.outputs > 1 else 1
+    if layer.depthwise:
+        made, kernel = TimeDepthwise((width, 1), stride, use_bias=False), np.einsum("wcc->wc", layer.kernel)
+    else:
+        mask = np.abs(layer.kernel) >= np.quantile(np.abs(layer.kernel), 1 - density, axis=(0, 1))
+        kept, kernel = mask[:, None].astype(np.float32), layer.kernel * mask
+        made = TimeConv(depth, (width, 1), stride, use_bias=last, kernel_constraint=lambda weights: weights * kept)
+    made.build(x.shape)
+    made.set_weights([kernel.reshape(made.kernel.shape), *[layer.bias] * last])
+    return made
+
+
+def sparse_network(layers: list[Layer], task: Task, sparsity: float, maps: Int8) -> Network:
+    """Every hidden layer gets a ReLU, since a spike has no sign. `maps` sets where normalisation starts."""
+    features = x = keras.Input(task.shape)
+    seen, total = network_input(maps), sum(layer.operations for layer in layers)
+    for layer, following in pairwise(layers):
+        density = (INPUT_DENSITY if x is features else HIDDEN_DENSITY) ** sparsity
+        convolution, normalise = _convolution(layer, x, density, False), keras.layers.BatchNormalization(momentum=0.95)
+        x, sums = normalise(convolution(x)), np.asarray(convolution(seen))
+        mean, deviation = sums.mean(axis=(0, 1, 2)), sums.std(axis=(0, 1, 2)) + 1e-3
+        wanted = _unpruned_mean(layer, seen)
+        normalise.set_weights([deviation, wanted, mean, deviation**2])
+        seen = np.maximum(sums - mean + wanted, 0).astype(np.float32)
+        price = ACTIVITY_PRICE * sparsity * following.operations / total * (following.node.kind not in POOLS)
+        x = _Thrift(price)(keras.layers.ReLU()(x))
+    logits = keras.layers.Flatten()(_convolution(layers[-1], x, 1, True)(x))
+    recipe = replace(task.recipe, learning_rate=task.recipe.learning_rate / 2, sketches=False)
+    return fit(keras.Model(features, logits), replace(task, recipe=recipe))
+
+
+def _unpruned_mean(layer: Layer, seen: Array) -> Array:
+    return np.asarray(seen.mean(axis=(0, 1, 2)) @ layer.kernel.sum(axis=0) + layer.bias)
+
+
+def rank_network(task: Task) -> tuple[Network, Int8]:
+    """A rank-order readout as a network of each input's worth, and examples of those."""
+    recipe = replace(task.recipe, shift_s=0.04, roams=False, mix_chance=0, blank_chance=0, noise_chance=0.2)
+    maps, targets = task.augmenter(recipe).examples(max(RANK_EXAMPLES, 40 * task.classes))
+    values = maps.reshape(len(maps), -1)
+    weights = RankReadout.fit(values, targets.argmax(axis=1), seed=task.seed).weights
+    features, dense = keras.Input(task.shape), keras.layers.Dense(weights[..., 0].size, use_bias=False)
+    potentials = keras.layers.Reshape(weights.shape[:2])(dense(keras.layers.Flatten()(features)))
+    dense.set_weights([weights.reshape(-1, values.shape[1]).T * 4])  # The factor only sharpens the softmax.
+    return keras.Model(features, keras.ops.max(potentials, axis=2)), rank_worth(values[:384]).reshape(
+        -1, *maps.shape[1:]
+    )
