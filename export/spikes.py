@@ -11,7 +11,7 @@ from hopfkit.export.features import feature_path
 from hopfkit.export.unit import Unit
 from hopfkit.reservoir.base import Reservoir
 from hopfkit.spikes.codes import contrast, filters, population, rate
-from hopfkit.spikes.codes.base import Code, Pattern, Ranged
+from hopfkit.spikes.codes.base import Code, Memoryless, Ranged
 
 MAX_CHANNELS, MAX_NEURONS, MAX_TABLE_CELLS = 256, 1 << 15, 1 << 26
 
@@ -32,7 +32,7 @@ def _ranged(unit: Unit, code: Ranged) -> dict[str, Any]:
     if isinstance(code, population.Amplitude):
         levels = unit.table("levels", code.fine_levels(code.unit(values)).astype(np.uint16))
         return fields | {"kind": "amplitude", "table": levels, "bits": population.LEVEL_BITS}
-    assert isinstance(code, Pattern)
+    assert isinstance(code, Memoryless)
     if len(values) * np.prod(code.shape) > MAX_TABLE_CELLS:
         raise InputError("This code's table is too large for the chip. Use fewer steps or neurons.")
     patterns, which = np.unique(code.encode(values).reshape(len(values), -1), axis=0, return_inverse=True)

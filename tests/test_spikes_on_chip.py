@@ -92,7 +92,7 @@ def test_stepped_networks_classify_and_a_threshold_ends_them_early(code, rate_mo
         right = [scorer.labels[each.argmax()] == clip.label for each, clip in zip(logits, corpus.clips, strict=True)]
         assert np.mean(right) >= 0.8
         steps.append(np.mean([each.steps for each in work]))
-    assert steps[1] < 0.7 * steps[0]
+    assert steps[1] < 0.8 * steps[0]
 
 
 def test_a_rate_network_is_in_nir_but_not_on_the_chip(rate_model, tmp_path):

@@ -20,6 +20,8 @@ DIALECTS = (
     (",", ","),
 )
 NUMBERS = {mark: re.compile(rf"[-+]?((\d+\{mark}?\d*|\{mark}\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE) for mark in ".,"}
+# With a typeset minus, brackets, a trailing minus or a unit.
+DRESSED = re.compile(r"[-+(\u2212\u2013]?\d*[.,]?\d+(e[-+\u2212]?\d+)?([-)]| ?[a-zµμ%]{1,3})?", re.IGNORECASE)
 JUDGED_ROWS, CONFIRMING_ROWS = 8, 3
 
 
@@ -96,6 +98,23 @@ def _check_unambiguous(layout: Layout) -> None:
             )
 
 
+def _check_nothing_is_lost(layout: Layout) -> None:
+    """A column of dressed numbers would pass for comments, and a first row with one bad cell for a heading."""
+    numbered = [(n, row) for n, row in enumerate(layout.rows, 1) if any(row)]
+    last = [(n, row) for n, row in numbered if n > layout.start][-JUDGED_ROWS:]
+    suspects = []
+    for column in sorted({*range(min(len(row) for _, row in last))} - {*layout.columns}):
+        if all(DRESSED.fullmatch(row[column]) for _, row in last):
+            suspects += [(n, row[column]) for n, row in last if not layout.is_number(row[column])]
+    for n, row in [(n, row) for n, row in numbered if n <= layout.start][-1:]:
+        cells = [row[column] for column in layout.columns if column < len(row) and row[column]]
+        fractions = sum(layout.is_number(cell) and layout.decimal in cell for cell in cells)
+        bad = [cell for cell in cells if not layout.is_number(cell)]
+        suspects += [(n, cell) for cell in bad if fractions > cell[0].isalpha()]
+    for n, cell in suspects:
+        raise SignalError(f"line {n} has `{cell}`, which is not a plain number. Save the values as plain numbers")
+
+
 def find_layout(lines: list[str]) -> Layout:
     """The dialect under which the lines read best."""
     if any("\0" in line for line in lines):
@@ -108,4 +127,5 @@ def find_layout(lines: list[str]) -> Layout:
     single = next((each for each in layouts if each.decimal == "," and each.merit == (True, 1) and each.header), None)
     best = single if single and not best.merit[0] else best
     _check_unambiguous(best)
+    _check_nothing_is_lost(best)
     return best

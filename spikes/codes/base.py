@@ -156,8 +156,12 @@ class Ranged(Code):
         return np.asarray(self.low + np.clip(self._estimate(spikes), 0, 1) * (self.high - self.low))
 
 
-class Pattern(Ranged):
+class Memoryless(Ranged):
     """A code in which each value always gives the same spikes, so that a table can hold them."""
+
+
+class Pattern(Memoryless):
+    """A memoryless code that lists its spikes."""
 
     @abstractmethod
     def firing(self, a: Array) -> tuple[Array, Array | int]:

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from hopfkit.core.arrays import Array
-from hopfkit.spikes.codes.base import Pattern, nearest
+from hopfkit.core.arrays import Array, Int8
+from hopfkit.spikes.codes.base import Memory, Memoryless, Pattern, nearest
 
 
 def _first(spikes: Array) -> tuple[Array, Array]:
@@ -77,7 +77,7 @@ class Phase(Pattern):
         return np.asarray(np.einsum("tscn,s->tc", spikes, worth) / np.maximum(spikes.sum(axis=(1, 3)), 1))
 
 
-class BinaryPresence(Pattern):
+class BinaryPresence(Memoryless):
     """A spike for each bit that is set, top bit first."""
 
     bits: int = Field(default=8, ge=1, le=16)
@@ -86,11 +86,12 @@ class BinaryPresence(Pattern):
     def shape(self) -> tuple[int, int]:
         return self.bits, 1
 
-    def _digits(self, a: Array) -> Array:
-        return nearest(a * (2**self.bits - 1)) >> np.arange(self.bits)[::-1] & 1
-
-    def firing(self, a: Array) -> tuple[Array, int]:
-        return self._digits(a) * np.arange(1, self.bits + 1) - 1, 0
+    def advance(self, signal: Array, memory: Memory) -> Int8:
+        levels = nearest(self.unit(signal) * (2**self.bits - 1)).astype(np.uint16)
+        spikes = np.empty((len(signal), self.bits, memory.channels), np.int8)
+        for step in range(self.bits):
+            spikes[:, step] = levels >> self.bits - 1 - step & 1
+        return spikes.reshape(-1, memory.channels)
 
     def _estimate(self, spikes: Array) -> Array:
         return np.asarray(np.einsum("tscn,s->tc", spikes, 2.0 ** np.arange(self.bits)[::-1]) / (2**self.bits - 1))
@@ -103,8 +104,9 @@ class BinaryTiming(BinaryPresence):
     def shape(self) -> tuple[int, int]:
         return 2 * self.bits, 1
 
-    def firing(self, a: Array) -> tuple[Array, int]:
-        return 2 * np.arange(self.bits) + self._digits(a), 0
+    def advance(self, signal: Array, memory: Memory) -> Int8:
+        bits = super().advance(signal, memory)
+        return np.stack([1 - bits, bits], axis=1).reshape(-1, memory.channels)
 
     def _estimate(self, spikes: Array) -> Array:
         # A slot with no spike or two is an error, and counts as half.
