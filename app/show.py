@@ -226,3 +226,5 @@ def converted(result: results.Converted) -> None:
         ("Readout cycles, modelled", result.cycles or "host only", result.source_cycles),
     ]
     table((result.output, result.code, "Source"), rows)
+    if result.cycles:
+        print(f"Next, with a larger budget: export-firmware {shlex.quote(result.output)} -o build --budget-ms 10")

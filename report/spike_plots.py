@@ -45,7 +45,7 @@ def comparison_plot(points: Mapping[str, tuple[float, float, float]], uncoded: f
     figure, (left, right) = new_figure(1, 2, (9, 1.5 + 0.22 * len(points)), sharey=True)
     names = sorted(points, key=lambda name: -points[name][0])
     rates, clean, shaken = zip(*(points[name] for name in names), strict=True)
-    left.barh(names, rates, log=True)
+    left.barh(names, rates)
     left.set(xlabel="Spikes a second")
     right.plot(clean, names, "o", label="As coded")
     right.plot(shaken, names, "x", label="With jitter")
