@@ -8,7 +8,7 @@ import serial
 from serial.tools import list_ports
 
 from hopfkit.core.errors import CheckError, InputError, listing
-from hopfkit.device.protocol import BAUD, Message, Reply, Request, decode, restart_cause
+from hopfkit.device.protocol import BAUD, Message, Reply, Request, Status, decode, restart_cause
 
 ST_VENDOR = 0x0483
 ANSWER_TIMEOUT_S, HELLO_TRIES = 10.0, 3
@@ -56,6 +56,11 @@ class SerialBoard:
             with suppress(CheckError):
                 while (kind := self.receive(end - time.monotonic()).type) != Reply.DONE or not greeted:
                     greeted |= kind == Reply.IDENTITY
+                # Earlier greetings may still be answered. A request that is always refused marks the end of those.
+                self.port.write(Message(Request.CLIP_BEGIN).frame())
+                end = time.monotonic() + ANSWER_TIMEOUT_S
+                while self.receive(end - time.monotonic()) != Message(Reply.DONE, bytes([Status.BAD_REQUEST])):
+                    pass
                 return
         raise InputError(
             f"{self.name} does not answer as hopfkit's firmware. Run `hopfkit flash` first, or check --port."

@@ -8,6 +8,8 @@
 
 /* Listening pauses while the host sends clips, and resumes this long after its last request. */
 #define PAUSE_TICKS (2 * FW_TICK_HZ)
+/* A busy computer may stall, so an unfinished clip or lesson waits longer. */
+#define PATIENCE_TICKS (10 * FW_TICK_HZ)
 
 static fw_model(state) model;
 static union {
@@ -72,9 +74,9 @@ int main(void) {
             if (status != FW_ANSWER_LATER) fw_link_send(FW_REPLY_DONE, &status, 1);
             served_at = fw_ticks();
         }
-        const bool host_gone = fw_ticks() - served_at > PAUSE_TICKS;
-        if (host_gone) fw_teaching_abandon();
-        if (mode != LISTENING && (host_gone || fw_teaching_busy())) {
+        const uint32_t idle = fw_ticks() - served_at;
+        if (idle > PATIENCE_TICKS) fw_teaching_abandon();
+        if (mode != LISTENING && (idle > (mode == IN_CLIP ? PATIENCE_TICKS : PAUSE_TICKS) || fw_teaching_busy())) {
             fw_listening_calibrate(NULL, 0); /* The host's clips came with their own baseline. */
             listen();
         }

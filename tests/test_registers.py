@@ -30,7 +30,7 @@ def described(chip):
             for irq in peripheral.iter("interrupt")
         }
         for register in peripherals[peripheral.get("derivedFrom", name)].iter("register"):
-            key = f"{name.replace('C_ADC', 'ADC_Common')}_{register.findtext('name')}"
+            key = f"{name.replace('C_ADC', 'ADC_Common').replace('Flash', 'FLASH')}_{register.findtext('name')}"
             facts[key] = int(peripheral.findtext("baseAddress"), 0) + int(register.findtext("addressOffset"), 0)
             for field in register.iter("field"):
                 mask = 2 ** int(field.findtext("bitWidth")) - 1 << int(field.findtext("bitOffset"))
