@@ -20,7 +20,8 @@ from hopfkit.train.task import Network, Task
 
 EXAMPLES, CHUNK = 16_384, 1024
 RIDGE = 0.01  # Relative to the features' mean variance.
-TEMPLATE_WEIGHTS = 22_000  # In all, which bounds the cost of a decision.
+COMPONENTS, SHRINKAGE = 40, 0.1  # Of the space in which templates are matched.
+TEMPLATE_WEIGHTS = 10_000  # In all, which bounds the cost of a decision.
 STABILISER = 0.05  # SSIM's constant, relative to the templates' mean variance.
 
 
@@ -72,6 +73,22 @@ def ridge(task: Task) -> Network:
     return keras.Model(examples.features, _dense(examples.coarse, factor * weights, factor * (prior - mean @ weights)))
 
 
+def _whitened(examples: _Examples) -> _Examples:
+    """The maps' main directions, scaled by how little a class varies along them.
+
+    Plain distance is mostly a matter of voice, length and noise, and gets only half of spoken digits right.
+    """
+    maps, targets = examples.maps, examples.targets
+    within = maps - targets @ (targets.T @ maps / targets.sum(axis=0)[:, None])
+    variances, axes = np.linalg.eigh(within.T @ within / len(maps))
+    whiten = axes / np.sqrt(variances + SHRINKAGE * variances.mean() + 1e-9)
+    project = whiten @ np.linalg.eigh(np.cov(maps @ whiten, rowvar=False))[1][:, -COMPONENTS:]
+    project -= project.mean(axis=0)  # So that the map's mean does not matter,
+    project -= project.mean(axis=1, keepdims=True)  # and the result has none.
+    middle = maps.mean(axis=0) @ project
+    return replace(examples, coarse=_dense(examples.coarse, project, -middle), maps=maps @ project - middle)
+
+
 def _templates(examples: _Examples, task: Task) -> Array:
     """(classes * count, map size): each class's cluster centres."""
     count = int(np.clip(task.width * TEMPLATE_WEIGHTS // (examples.maps.shape[1] * task.classes), 1, 16))
@@ -87,7 +104,7 @@ def _best(x: Tensor, task: Task) -> Tensor:
 
 def euclidean(task: Task) -> Network:
     """The nearest template. Less what all of them share, the squared distance is linear in the map."""
-    examples = _examples(task)
+    examples = _whitened(_examples(task))
     templates = _templates(examples, task)
     weights, bias = 2 * (templates - templates.mean(axis=0)).T, -(templates**2).sum(axis=1)
     nearness = examples.maps @ weights + bias
@@ -98,7 +115,7 @@ def euclidean(task: Task) -> Network:
 
 def ssim(task: Task) -> Network:
     """The most similar template, by SSIM's contrast and structure: (2 cov + c) / (var + var + c)."""
-    examples = _examples(task)
+    examples = _whitened(_examples(task))
     templates, x = _templates(examples, task), examples.coarse
     spreads, size = templates.var(axis=1), templates.shape[1]
     stabiliser = STABILISER * spreads.mean() + 1e-6
