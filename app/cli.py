@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 import hopfkit
 from hopfkit import cli_spikes, results, show
+from hopfkit.cli_options import BoardName, Data, Model, Output, Seed
 from hopfkit.command import command, named_values
 
 app = typer.Typer(
@@ -23,18 +24,13 @@ app = typer.Typer(
 )
 app.add_typer(cli_spikes.app, name="spikes")
 
-Data = Annotated[Path, Argument(help="A folder per label, or a folder with manifest.csv.")]
-Model = Annotated[Path, Argument(help="A folder from `hopfkit train`.")]
 Build = Annotated[Path, Argument(help="A folder from `export-firmware`.")]
-Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 Split = Annotated[str | None, Option(help="train, validation or test. Without it, every clip.")]
 Settings = Annotated[list[str] | None, Option(metavar="NAME=NUMBER", help="Change a setting of the reservoir.")]
 Recording = Annotated[Path, Argument(help="A long sound file.")]
 Readout = Annotated[str, Option(help="cnn, mlp, ridge, euclidean, ssim, transformer or stride-ds.")]
 Source = Annotated[str | None, Option(help="adc (the default), i2s or pdm; the oscillator's is circuit.")]
 Port = Annotated[str | None, Option(help="The board's serial port, if there are several.")]
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-BoardName = Annotated[str, Option(help="A board's name, or its TOML file.")]
 Budget = Annotated[float | None, Option(help="Time allowed for a second of input: 5 at 168 MHz.")]
 Name = Annotated[str, Option(help="What the C files and symbols start with.")]
 

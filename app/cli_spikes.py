@@ -8,12 +8,11 @@ from typer import Argument, Option
 
 import hopfkit
 from hopfkit import results, show
+from hopfkit.cli_options import BoardName, Data, Model, Output, Seed
 from hopfkit.command import command, named_values
 
 app = typer.Typer(help="Sound as spikes, and spiking readouts.", no_args_is_help=True, rich_markup_mode=None)
 
-Data = Annotated[Path, Argument(help="A folder per label, or a folder with manifest.csv.")]
-Output = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
 CodeName = Annotated[str, Option(help="sf, ttfs, poisson, bsa or another in docs/spikes.md.")]
 Parameters = Annotated[list[str] | None, Option(metavar="NAME=NUMBER", help="Fix a parameter of the code.")]
 
@@ -47,7 +46,7 @@ def cochlea(
     output: Output,
     code: CodeName = "sf",
     setting: Parameters = None,
-    board: Annotated[str, Option(help="A board's name, or its TOML file.")] = "nucleo-f446re",
+    board: BoardName = "nucleo-f446re",
     input: Annotated[str | None, Option(help="adc (the default), i2s or pdm.")] = None,
     check: Annotated[bool, Option(help="Compare its spikes in Renode with the host's.")] = True,
 ) -> results.Cochlea:
@@ -58,7 +57,7 @@ def cochlea(
 
 @command(app, show.converted)
 def convert(
-    model: Annotated[Path, Argument(help="A folder from `hopfkit train`.")],
+    model: Model,
     data: Data,
     output: Output,
     code: Annotated[str, Option(help="ttfs; or rate, phase, burst or rank, on the host only.")] = "ttfs",
@@ -66,7 +65,7 @@ def convert(
     time_steps: Annotated[int, Option(help="The most that rate, phase and burst coding take.")] = 128,
     threshold: Annotated[float | None, Option(help="With those, answer once a class leads by so much.")] = None,
     steps: Annotated[int | None, Option(help="Gradient steps. Chosen from the data if not given.")] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same result.")] = 0,
+    seed: Seed = 0,
     background: Annotated[Path | None, Option(help="The background that the model was trained with.")] = None,
 ) -> results.Converted:
     """Turn a trained model into a spiking network."""

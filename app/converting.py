@@ -76,10 +76,9 @@ def convert_spikes(
     check_output(output, "model", (*MODEL_FILES, NIR_FILE))
     corpus = read_data(scorer, Path(data), None)
     class_numbers(corpus, scorer.labels)
-    taught = {
-        *corpus.split("train").labels,
-        *(scorer.labels[n] for n in [source.spec.detection.nothing] if n is not None and background),
-    }
+    taught, nothing = {*corpus.split("train").labels}, source.spec.detection.nothing
+    if background and nothing is not None:
+        taught.add(scorer.labels[nothing])
     if missing := [label for label in scorer.labels if label not in taught]:
         raise InputError(f"{data} has no train clips of {', '.join(missing)}. Give the model's data and --background.")
     negatives = load_background(Path(background), scorer.reservoir.audio_rate_hz) if background else None
@@ -88,10 +87,8 @@ def convert_spikes(
 
     made, test = convert_model(source, layers, corpus, spiking, steps, seed, negatives), held_out(corpus)
     extras = {NIR_FILE: SteppedNetwork(made).write_nir} if spiking.code == "rate" else {}
-    trained, work = (
-        save_model(made, corpus, output, [], {}, negatives, extras),
-        _work(made, _loudest_maps(scorer, test)),
-    )
+    trained = save_model(made, corpus, output, [], {}, negatives, extras)
+    work = _work(made, _loudest_maps(scorer, test))
     return Converted(
         output=str(output),
         code=spiking.code,
@@ -102,6 +99,6 @@ def convert_spikes(
         source_operations=sum(layer.operations for layer in layers),
         synaptic_events=round(work.synaptic_events),
         time_steps=round(work.steps),
-        cycles=_readout_cycles(made) if made.spec.runs_on_device else None,
+        cycles=_readout_cycles(made) if made.spec.is_its_network else None,
         source_cycles=_readout_cycles(source),
     )

@@ -45,10 +45,6 @@ class ModelSpec(Record):
         """Whether the .tflite alone takes features to scores."""
         return not self.spiking or self.spiking.code == "ttfs"
 
-    @property
-    def runs_on_device(self) -> bool:
-        return self.is_its_network and self.reservoir.kind not in ("mel", "none")
-
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         known = {*self.labels}
